@@ -1,0 +1,100 @@
+"""Bytes to lines of text, in one pass and in bounded memory."""
+
+import codecs
+import gzip
+import io
+from collections.abc import Iterator
+from functools import partial
+from typing import IO
+
+from structurer.errors import StructurerError
+from structurer.text.reading.limits import MAX_RECORD_CHARACTERS, check_expansion, too_long
+from structurer.text.reading.source import Options, failures_named
+
+BLOCK_BYTES = 1 << 16
+# With more candidates, short French texts come out as Hebrew or Central European.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+
+
+def read_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
+    with failures_named(name, "a file"):
+        yield from iter(partial(stream.read, BLOCK_BYTES), b"")
+
+
+class _CountedReads:
+    """Pipes cannot tell their position."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self.stream, self.seek, self.count = stream, stream.seek, 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self.stream.read(size)
+        self.count += len(data)
+        return data
+
+
+def gunzip_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
+    packed = _CountedReads(stream)
+    with failures_named(name, "gzip"), gzip.GzipFile(fileobj=packed, mode="rb") as unpacked:
+        for block in iter(partial(unpacked.read, BLOCK_BYTES), b""):
+            check_expansion(name, packed.count, unpacked.tell())
+            yield block
+
+
+def _detect(sample: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(
+        sample, max_bytes=len(sample), include_encodings=ENCODINGS, no_match_encoding="utf-8"
+    )
+    return found["encoding"] or "utf-8"
+
+
+def _decode(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[str]:
+    encoding = options.encoding
+    for block in blocks:
+        if not encoding and block.isascii() and b"\0" not in block:
+            yield block.decode()  # Says nothing of the encoding, however long it goes on.
+            continue
+        if not encoding:
+            block += next(blocks, b"")  # The telling character may straddle two blocks.
+            encoding = _detect(block)
+            if not encoding.lower().startswith("utf"):
+                options.note(f"{name}: read as {encoding}. If accents look wrong, give --encoding.")
+        decoder = codecs.getincrementaldecoder(encoding)()
+        yield decoder.decode(block).removeprefix("\ufeff")
+        yield from map(decoder.decode, blocks)
+        yield decoder.decode(b"", final=True)
+
+
+def read_lines(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[str]:
+    """Lines with their own endings: LF, CRLF or CR."""
+    count, unfinished = 0, ""
+    try:
+        for text in _decode(name, blocks, options):
+            if len(unfinished) > MAX_RECORD_CHARACTERS:
+                raise too_long(f"{name}, line {count + 1}", "the line", MAX_RECORD_CHARACTERS)
+            unfinished += text
+            if "\n" in text or "\r" in text:
+                # The last line waits: it may be cut short, even between its CR and its LF.
+                *lines, unfinished = io.StringIO(unfinished, newline="")
+                count += len(lines)
+                yield from lines
+    except UnicodeDecodeError as error:
+        line = count + 1 + unfinished.count("\n") + error.object.count(b"\n", 0, error.start)
+        raise StructurerError(
+            f"{name}, line {line}: byte 0x{error.object[error.start]:02X} does not fit the encoding "
+            f"({options.encoding or error.encoding}). Give the right one with --encoding, or save as UTF-8."
+        ) from error
+    except UnicodeError as error:
+        raise StructurerError(f"{name}: {error}. Check --encoding.") from error
+    yield from io.StringIO(unfinished, newline="")
+
+
+def join_lines(name: str, lines: Iterator[str], what: str, limit: int) -> str:
+    whole = io.StringIO(newline="")
+    for line in lines:
+        if whole.tell() + len(line) > limit:
+            raise too_long(name, what, limit)
+        whole.write(line)
+    return whole.getvalue()

@@ -1,0 +1,65 @@
+"""CSV and TSV."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+
+from structurer.errors import StructurerError
+from structurer.text.reading.limits import MAX_RECORD_CHARACTERS, too_long
+from structurer.text.reading.source import Options, Source
+from structurer.text.reading.tables import HEAD_ROWS, Row, filled, find_header, names_text, table_source
+
+SEPARATORS = ",;\t|"
+HEAD_CHARACTERS = 200_000
+
+
+def _head_rows(head: Sequence[str], separator: str) -> list[list[str]]:
+    with suppress(csv.Error):
+        rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
+        return list(islice(filter(filled, rows), HEAD_ROWS))
+    return []
+
+
+def _choose_separator(head: Sequence[str], preferred: str, options: Options) -> str:
+    """The one that gives the best header. csv.Sniffer is misled by titles and by the commas of prose."""
+
+    def merit(separator: str) -> tuple[bool, bool, float, int]:
+        rows = _head_rows(head, separator)
+        if not rows:
+            return False, False, 0, 0
+        header, *body = rows[find_header(rows, options) :]
+        fitting = sum(len(row) == len(header) for row in body) / len(body) if body else 1
+        return names_text(header, options), len(header) > 1 and fitting > 0.6, fitting, len(header)
+
+    return max(preferred + SEPARATORS, key=merit)
+
+
+def _rows(name: str, lines: Iterable[str], separator: str, spaced: bool) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield start, cells
+            start = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise too_long(f"{name}, line {start}", "a cell", MAX_RECORD_CHARACTERS) from None
+        raise StructurerError(
+            f"{name}, line {start}: a double quote that opens a cell does not close it (read as far as line "
+            f'{reader.line_num}). Put the whole cell in quotes, and double those inside it: "a ""b"" c".'
+        ) from None
+
+
+def delimited_source(name: str, lines: Iterator[str], options: Options, preferred: str = ",") -> Source:
+    csv.field_size_limit(MAX_RECORD_CHARACTERS)
+    head, size = [], 0
+    for line in lines:
+        head.append(line)
+        if (size := size + len(line)) > HEAD_CHARACTERS:
+            break
+    separator = _choose_separator(head, preferred, options)
+    # Spaces after separators are layout if the header has them too, and otherwise part of the text.
+    first = next((line for line in head if separator in line), "")
+    spaced = first.count(separator) == first.count(separator + " ") > 0
+    return table_source(name, "line", _rows(name, chain(head, lines), separator, spaced), options)
