@@ -8,12 +8,12 @@ from functools import partial
 from typing import IO
 
 from structurer.errors import StructurerError
-from structurer.text.reading.limits import MAX_RECORD_CHARACTERS, check_expansion, too_long
+from structurer.text.reading.limits import MAX_EXPANSION, MAX_RECORD_CHARACTERS, check_expansion, too_long
 from structurer.text.reading.source import Options, failures_named
 
 BLOCK_BYTES = 1 << 16
-# With more candidates, short French texts come out as Hebrew or Central European.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# With more candidates, short French texts come out as Hebrew, and UTF-8 with a NUL as unmarked UTF-16.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
 
 
 def read_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
@@ -34,11 +34,16 @@ class _CountedReads:
 
 
 def gunzip_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
-    packed = _CountedReads(stream)
+    packed, held = _CountedReads(stream), []
     with failures_named(name, "gzip"), gzip.GzipFile(fileobj=packed, mode="rb") as unpacked:
         for block in iter(partial(unpacked.read, BLOCK_BYTES), b""):
             check_expansion(name, packed.count, unpacked.tell())
-            yield block
+            held.append(block)
+            # Parsing the start of a bomb would put off its refusal by minutes.
+            if unpacked.tell() <= packed.count * MAX_EXPANSION:
+                yield from held
+                held.clear()
+    yield from held
 
 
 def _detect(sample: bytes) -> str:
@@ -53,7 +58,7 @@ def _detect(sample: bytes) -> str:
 def _decode(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[str]:
     encoding = options.encoding
     for block in blocks:
-        if not encoding and block.isascii() and b"\0" not in block:
+        if not encoding and block.isascii():
             yield block.decode()  # Says nothing of the encoding, however long it goes on.
             continue
         if not encoding:
@@ -74,6 +79,10 @@ def read_lines(name: str, blocks: Iterator[bytes], options: Options) -> Iterator
         for text in _decode(name, blocks, options):
             if len(unfinished) > MAX_RECORD_CHARACTERS:
                 raise too_long(f"{name}, line {count + 1}", "the line", MAX_RECORD_CHARACTERS)
+            if not (count or options.encoding) and text.count("\0") > 2 + len(text) // 4:
+                raise StructurerError(
+                    f"{name}: full of NULs, so not text. For unmarked UTF-16, give --encoding utf-16-le."
+                )
             unfinished += text
             if "\n" in text or "\r" in text:
                 # The last line waits: it may be cut short, even between its CR and its LF.

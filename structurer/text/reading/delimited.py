@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from structurer.errors import StructurerError
 from structurer.text.reading.limits import MAX_RECORD_CHARACTERS, too_long
-from structurer.text.reading.source import Options, Source
+from structurer.text.reading.source import Note, Options, Source
 from structurer.text.reading.tables import HEAD_ROWS, Row, filled, find_header, names_text, table_source
 
 SEPARATORS = ",;\t|"
@@ -35,11 +35,25 @@ def _choose_separator(head: Sequence[str], preferred: str, options: Options) -> 
     return max(preferred + SEPARATORS, key=merit)
 
 
-def _rows(name: str, lines: Iterable[str], separator: str, spaced: bool) -> Iterator[Row]:
+def _looks_like_rows(cells: Sequence[str], separator: str) -> bool:
+    """Two stray quotes make valid CSV of the rows between them. Prose puts a space after its commas."""
+    lines = separator.join(cells).splitlines()
+    return len(cells) > 1 and all(
+        line.count(separator) - line.count(separator + " ") >= len(cells) - 1 for line in lines if line
+    )
+
+
+def _rows(name: str, lines: Iterable[str], separator: str, spaced: bool, note: Note) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
-    start = 1
+    start, warned = 1, False
     try:
         for cells in reader:
+            if not warned and reader.line_num > start and _looks_like_rows(cells, separator):
+                warned = True
+                note(
+                    f"{name}, lines {start} to {reader.line_num}: quotes make these one row, yet each "
+                    "looks like a row of its own. Check for stray double quotes."
+                )
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
@@ -59,7 +73,8 @@ def delimited_source(name: str, lines: Iterator[str], options: Options, preferre
         if (size := size + len(line)) > HEAD_CHARACTERS:
             break
     separator = _choose_separator(head, preferred, options)
-    # Spaces after separators are layout if the header has them too, and otherwise part of the text.
-    first = next((line for line in head if separator in line), "")
-    spaced = first.count(separator) == first.count(separator + " ") > 0
-    return table_source(name, "line", _rows(name, chain(head, lines), separator, spaced), options)
+    # Spaces after separators are layout if the first lines all have them, and otherwise part of the text.
+    split = [line for line in head if separator in line][:2]
+    spaced = bool(split) and all(separator + " " in line for line in split)
+    rows = _rows(name, chain(head, lines), separator, spaced, options.note)
+    return table_source(name, "line", rows, options)

@@ -1,7 +1,8 @@
 """Folders and single files, where each file is one document."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from structurer.errors import StructurerError
@@ -51,11 +52,19 @@ def folder_documents(folder: Path, options: Options, ids: Ids) -> Iterator[Docum
 def file_documents(files: Sequence[Path], root: Path, options: Options, ids: Ids) -> Iterator[Document]:
     stems = [path.relative_to(root).with_suffix("").as_posix() for path in files]
     uses = Counter(stems)
+    remarks: list[str] = []
+    remarked: defaultdict[str, list[str]] = defaultdict(list)
+    collecting = replace(options, note=remarks.append)
     ids.begin(lambda number: printable(str(files[number])))
     for number, (path, stem) in enumerate(zip(files, stems, strict=True)):
         name = printable(str(path))
         with failures_named(name, "a file"), path.open("rb") as stream:
-            text = PROSE_READERS[path.suffix.lower()](name, stream, options)
+            text = PROSE_READERS[path.suffix.lower()](name, stream, collecting)
+        while remarks:
+            remarked[remarks.pop().removeprefix(name)].append(name)
         if len(text) > MAX_TEXT_CHARACTERS:
             raise too_long(name, "the text", MAX_TEXT_CHARACTERS)
         yield Document(ids.invent(printable(stem if uses[stem] == 1 else stem + path.suffix), number), text)
+    for remark, names in remarked.items():  # One note for a thousand scans.
+        more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+        options.note(", ".join(names[:5]) + more + remark)

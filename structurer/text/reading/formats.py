@@ -1,4 +1,4 @@
-"""Which reader a file of records needs. Content comes before the suffix, which pipes lack."""
+"""Which reader a file of records needs. Pipes have no suffix, so the first bytes count too."""
 
 import io
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from structurer.text.reading.workbooks import workbook_sources
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TAB_SUFFIXES = (".tsv", ".tab", ".txt")
+SUFFIXES = (".csv", *TAB_SUFFIXES, *JSON_SUFFIXES, ".xlsx", ".xlsm", ".parquet", ".pq")
 UNREAD = {
     (b"\xd0\xcf\x11\xe0",): "an old or password-protected Office file. Save it as plain .xlsx or .docx",
     (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): "not compressed with gzip. Unpack it first",
@@ -27,8 +28,7 @@ def _seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def _text_source(name: str, lines: Iterator[str], options: Options) -> Source:
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+def _text_source(name: str, suffix: str, lines: Iterator[str], options: Options) -> Source:
     blanks, first = 0, ""
     for line in lines:
         if first := line if line.strip() else "":
@@ -46,12 +46,15 @@ def sources(name: str, stream: io.BufferedReader, options: Options) -> Iterator[
     for marks, advice in UNREAD.items():
         if magic.startswith(marks):
             raise StructurerError(f"{name}: this is {advice}.")
+    suffix = PurePath(name.lower().removesuffix(".gz")).suffix
+    if suffix and suffix not in SUFFIXES:
+        raise StructurerError(
+            f"{name}: {suffix} files are not read. Give a folder of texts, or one of {', '.join(SUFFIXES)}."
+        )
     if magic.startswith(b"PK\x03\x04"):
-        if PurePath(name).suffix.lower() in (".zip", ".ods", ".odt", ".numbers"):
-            raise StructurerError(f"{name}: this format is not read. Unpack it, or save as .xlsx or .docx.")
         yield from workbook_sources(name, _seekable(stream), options)
     elif magic.startswith(b"PAR1"):
         yield Source(name, "row", enumerate(parquet_records(name, _seekable(stream)), 1))
     else:
         blocks = gunzip_blocks(name, stream) if magic.startswith(b"\x1f\x8b") else read_blocks(name, stream)
-        yield _text_source(name, read_lines(name, blocks, options), options)
+        yield _text_source(name, suffix, read_lines(name, blocks, options), options)

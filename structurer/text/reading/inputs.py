@@ -50,6 +50,7 @@ def read_documents(
                 raise StructurerError(f"{printable(str(given))}: no such file or folder.")
     for given in inputs:
         path = Path(given)
+        stream: io.BufferedReader[Any]
         name = "standard input" if str(given) == "-" else printable(str(given))
         with failures_named(name, "input"), ExitStack() as stack:
             if str(given) == "-":

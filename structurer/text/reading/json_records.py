@@ -15,7 +15,9 @@ _decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # NaN and Infi
 def as_record(value: Any, name: str, unit: str, number: int) -> Record:
     if isinstance(value, dict):
         return value
-    if value is None or isinstance(value, str):
+    if value is None:
+        return {}
+    if isinstance(value, str):
         return {"text": value}
     raise StructurerError(f"{name}, {unit} {number}: expected named columns or a text, not {value!r:.60}.")
 
@@ -38,7 +40,7 @@ def json_lines_source(name: str, lines: Iterator[str]) -> Source:
         for number, line in enumerate(lines, 1):
             line = line.removeprefix("\ufeff")  # Files joined end to end keep their byte-order marks.
             if line.strip():
-                value = _parse(line, name, number, " JSON Lines holds one whole record on each line.")
+                value = _parse(line, name, number, " Give one whole record a line, or one array of records.")
                 yield number, as_record(value, name, "line", number)
 
     return Source(name, "line", records())

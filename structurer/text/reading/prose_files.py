@@ -1,9 +1,11 @@
 """The text of a file that is one document."""
 
 import logging
+import re
 from collections.abc import Callable
-from typing import IO
+from typing import IO, Any
 
+from structurer.errors import StructurerError
 from structurer.text.reading.decoding import join_lines, read_blocks, read_lines
 from structurer.text.reading.limits import MAX_RECORD_CHARACTERS, MAX_TEXT_CHARACTERS, check_zip
 from structurer.text.reading.source import Options, failures_named
@@ -12,6 +14,7 @@ _UNSEEN_HTML = (
     "//head | //template | //noscript | //body//*[@hidden]"
     " | //body//*[contains(translate(@style, ' ', ''), 'display:none')]"
 )
+_INLINE_HTML = ("a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u")
 # Word stores each text box twice, the second time as a fallback.
 _WORD_PARAGRAPHS = ".//w:p[not(ancestor::*[local-name() = 'Fallback'])]"
 # Links, tracked insertions and form fields wrap their runs; a text box's own runs lie deeper.
@@ -29,11 +32,15 @@ def _html(name: str, stream: IO[bytes], options: Options) -> str:
         from lxml import etree, html
 
         parser = html.HTMLParser(encoding="utf-8", huge_tree=True)  # Or a long text is dropped in silence.
-        root = etree.fromstring(markup.encode(), parser)
+        # The parser drops what follows </html>; browsers show it.
+        root: Any = etree.fromstring(re.sub(r"(?i)</(html|body)\s*>", "", markup).encode(), parser)
+        if fatal := parser.error_log.filter_from_fatals():
+            raise StructurerError(f"{name}, line {fatal[0].line}: the HTML breaks off ({fatal[0].message}).")
         if root is None:
             return ""
         for element in root.xpath(_UNSEEN_HTML):
             element.drop_tree()
+        etree.strip_tags(root, *_INLINE_HTML)  # html_text would put a space in "<b>H</b>otel".
         return str(html_text.extract_text(root))
 
 
@@ -52,8 +59,9 @@ def _pdf(name: str, stream: IO[bytes], options: Options) -> str:
 
         logging.getLogger("pypdf").setLevel(logging.ERROR)  # It warns of every flaw that it mends.
         pages = [page.extract_text().strip() for page in pypdf.PdfReader(stream).pages]
-    if blank := pages.count(""):
-        options.note(f"{name}: no text on {blank} of {len(pages)} page(s). A scan needs OCR first.")
+    if not all(pages):
+        where = "some pages have" if any(pages) else "has"
+        options.note(f"{name}: {where} no text. A scan needs OCR first.")
     return "\n".join(filter(None, pages))
 
 

@@ -15,6 +15,8 @@ from structurer.text.reading.values import BadValue, as_id, as_spans, as_text
 
 SAMPLE_RECORDS = 200
 SAMPLE_CHARACTERS = 10_000_000
+# What pandas, R, databases and Excel write in a table's cell for a text that is missing.
+MISSING = frozenset({"NaN", "nan", "NULL", "null", "NA", "<NA>", "#N/A", "\\N"})
 
 
 class _Keys(NamedTuple):
@@ -76,7 +78,7 @@ def to_documents(source: Source, options: Options, ids: Ids) -> Iterator[Documen
     if not sample:
         options.note(f"{source.name}: holds no records.")
         return
-    names = dict.fromkeys(name for _, record in sample for name in record)
+    names = dict.fromkeys(name for _, record in sample for name in record) or {"text": None}
     text_columns = choose_text_columns(source, names, [record for _, record in sample], options)
     id_column = require_column(options.id_column, names, source) if options.id_column else "id"
     has_ids = find_column(id_column, names) is not None
@@ -85,17 +87,19 @@ def to_documents(source: Source, options: Options, ids: Ids) -> Iterator[Documen
     ids.begin(source.place)
     for number, record in chain(sample, source.records):
         keys = keys_of(tuple(record))
+        if source.has_header:
+            record = {**record, **{key: "" for key in keys.texts if record[key] in MISSING}}
         try:
             text, columns, fields = _content(record, keys, joined=len(text_columns) > 1)
             if keys.id or has_ids:
-                id_ = ids.claim(as_id(record.get(keys.id), id_column), number)
+                id_ = ids.claim(as_id(keys.id and record[keys.id], id_column), number)
             else:
                 id_ = ids.next_row(number)
         except BadValue as error:
             raise StructurerError(f"{source.place(number)}: {error}") from None
         if len(text) > MAX_TEXT_CHARACTERS:
             raise too_long(source.place(number), "the text", MAX_TEXT_CHARACTERS)
-        lacking += not keys.texts
+        lacking += bool(record) and not keys.texts
         yield Document(id_, text, columns, fields)
     if lacking:
         options.note(f"{source.name}: {lacking:,} record(s) lack {listed(text_columns)}, and are empty.")

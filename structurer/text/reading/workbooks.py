@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from typing import IO, Any
 
@@ -14,8 +15,18 @@ from structurer.text.reading.values import json_value
 KIND = "an Excel workbook"
 
 
-def _rows(name: str, sheet: Any) -> Iterator[Row]:
-    """The rows that hold something."""
+def _numbered(sheet: Any) -> Iterator[tuple[int, Any]]:
+    sheet.reset_dimensions()  # Some programs declare too small a range, which would hide rows.
+    yield from enumerate(sheet.iter_rows(), 1)
+
+
+def _computed(cell: Any, result: Any) -> Any:
+    """A formula with no saved result stays as typed: scripts save a text like "=) lovely" that way."""
+    return cell if result.value is None and result.data_type == "n" else result
+
+
+def _rows(name: str, sheet: Any, with_results: Callable[[], Any]) -> Iterator[Row]:
+    """The rows that hold something. A second reading gives the results of formulas, if there are any."""
     from openpyxl.utils.escape import unescape
 
     def shown(cell: Any) -> Any:
@@ -27,29 +38,35 @@ def _rows(name: str, sheet: Any) -> Iterator[Row]:
             return str(cell.value).zfill(len(cell.number_format))  # 7, shown as 007
         return json_value(cell.value)
 
+    results = None
     with failures_named(name, KIND):
-        sheet.reset_dimensions()  # Some programs declare too small a range, which would hide rows.
-        for number, row in enumerate(sheet.iter_rows(), 1):
+        for number, row in _numbered(sheet):
+            if any(cell.data_type == "f" for cell in row):
+                results = results or _numbered(with_results()[sheet.title])
+                row = map(_computed, row, next(cells for at, cells in results if at == number))
             if filled(cells := [shown(cell) for cell in row]):
                 yield number, cells
 
 
 def workbook_sources(name: str, stream: IO[bytes], options: Options) -> Iterator[Source]:
     """The visible sheets that name the text column or, if none does, every visible sheet."""
-    with failures_named(name, KIND), warnings.catch_warnings(action="ignore"):
-        import openpyxl
+    from openpyxl import load_workbook
 
+    warnings.filterwarnings("ignore", module="openpyxl")  # About styles and features that hold no text.
+    with failures_named(name, KIND):
         check_zip(name, stream)
-        sheets = openpyxl.load_workbook(stream, read_only=True, data_only=True).worksheets
-    heads = {sheet: head for sheet in sheets if (head := list(islice(_rows(name, sheet), HEAD_ROWS)))}
-    visible = [sheet for sheet in heads if sheet.sheet_state == "visible"]
+        sheets = load_workbook(stream, read_only=True).worksheets
+    with_results = cache(lambda: load_workbook(stream, read_only=True, data_only=True))
+    heads = {sheet: list(islice(_rows(name, sheet, with_results), HEAD_ROWS)) for sheet in sheets}
+    visible = [sheet for sheet in sheets if heads[sheet] and sheet.sheet_state == "visible"]
     named = [sheet for sheet in visible if any(names_text(cells, options) for _, cells in heads[sheet])]
     chosen = named or visible
-    if skipped := [sheet.title for sheet in heads if sheet not in chosen]:
+    if skipped := [sheet.title for sheet in sheets if heads[sheet] and sheet not in chosen]:
         options.note(f"{name}: skipped the sheet(s) {listed(skipped)}: hidden, or without the text column.")
-    if len(chosen) != 1:
-        options.note(
-            f"{name}: reading {len(chosen)} sheets. {listed(sheet.title for sheet in chosen)}".strip()
-        )
+    if len(chosen) > 1:
+        options.note(f"{name}: reading the sheets {listed(sheet.title for sheet in chosen)}.")
+    elif not chosen:
+        options.note(f"{name}: holds no records.")
     for sheet in chosen:
-        yield table_source(f"{name}, sheet {sheet.title!r}", "row", _rows(name, sheet), options, ragged=True)
+        rows = _rows(name, sheet, with_results)
+        yield table_source(f"{name}, sheet {sheet.title!r}", "row", rows, options, ragged=True)
