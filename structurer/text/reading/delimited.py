@@ -24,13 +24,15 @@ def _head_rows(head: Sequence[str], separator: str) -> list[list[str]]:
 def _choose_separator(head: Sequence[str], preferred: str, options: Options) -> str:
     """The one that gives the best header. csv.Sniffer is misled by titles and by the commas of prose."""
 
-    def merit(separator: str) -> tuple[bool, bool, float, int]:
+    def merit(separator: str) -> tuple[float, ...]:
         rows = _head_rows(head, separator)
         if not rows:
-            return False, False, 0, 0
+            return ()
         header, *body = rows[find_header(rows, options) :]
         fitting = sum(len(row) == len(header) for row in body) / len(body) if body else 1
-        return names_text(header, options), len(header) > 1 and fitting > 0.6, fitting, len(header)
+        regular = len(header) > 1 and fitting > 0.6
+        # A split first row counts before fit, or a ragged table would pass for a single column.
+        return names_text(header, options), regular, len(rows[0]) > 1, fitting, len(header)
 
     return max(preferred + SEPARATORS, key=merit)
 

@@ -22,6 +22,10 @@ def names_text(cells: Sequence[Any], options: Options) -> bool:
     return any(find_column(wanted, filled(cells)) for wanted in options.text_columns or ["text"])
 
 
+def _names_id(cells: Sequence[Any], options: Options) -> bool:
+    return find_column(options.id_column or "id", filled(cells)) is not None
+
+
 def find_header(head: Sequence[Sequence[Any]], options: Options) -> int:
     """The index of the first row that is not a title."""
     widths = [len(filled(cells)) for cells in head]
@@ -30,12 +34,12 @@ def find_header(head: Sequence[Sequence[Any]], options: Options) -> int:
         if names_text(cells, options) and (widths[index] > 1 or usual == 1):
             # Under a row that is as wide, this may be a mere cell that says "text".
             below_titles = max(widths[:index], default=0) < max(widths[index], 2)
-            if below_titles or find_column(options.id_column or "id", filled(cells)):
+            if below_titles or _names_id(cells, options):
                 return index
             break
     for index, (cells, width) in enumerate(zip(head, widths, strict=True)):
         unnamed_index = len(cells) == usual == width + 1 and cells[0] == ""  # As pandas and R write it.
-        if names_text(cells, options) or unnamed_index or width > usual // 2:
+        if names_text(cells, options) or _names_id(cells, options) or unnamed_index or width > usual // 2:
             return index
     return 0
 

@@ -66,6 +66,7 @@ def test_spans_in_a_cell(read):
         ('id,text\n1,a\n2,"b\n3,c\n', "line 3: a double quote"),
         ('id,text\n1,"a\n2,"b"\n', "line 2: a double quote"),
         ("id,text\n1,a\n2,b, c\n", "line 3: 3 cell(s), but the header (line 1) has 2"),
+        ("id,review\n1,A quiet room, and very clean\n2,Sea, sun, sand\n", "line 2: 3 cell(s)"),
         ("id,text,city\n1,a\nb,Nice\n", "line 2: 2 cell(s)"),
         ("id,text\n1,a\n,b\n", "line 3: the id is empty"),
         ('id,text\n1,"a\nb"\n1,c\n', "line 4: the id '1' is already used by a.csv, line 2"),
