@@ -63,9 +63,7 @@ def choose_text_columns(
     prose = [name for name in others if is_prose(record.get(name) for record in sample)]
     if len(prose) != 1:
         choice = f"Long texts are in {listed(prose, 40)}" if prose else f"The columns are {listed(names, 40)}"
-        raise StructurerError(
-            f"{source.name}: no column is named 'text'. {choice}. Choose one or more with --text."
-        )
+        raise StructurerError(f"{source.name}: no column is named 'text'. {choice}. Choose one or more with --text.")
     if source.has_header and is_prose(prose):
         raise StructurerError(
             f"{source.name}: the header seems to be missing, as {listed(prose)} reads like a text. "

@@ -49,9 +49,7 @@ def gunzip_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
 def _detect(sample: bytes) -> str:
     import chardet
 
-    found = chardet.detect(
-        sample, max_bytes=len(sample), include_encodings=ENCODINGS, no_match_encoding="utf-8"
-    )
+    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=ENCODINGS, no_match_encoding="utf-8")
     return found["encoding"] or "utf-8"
 
 

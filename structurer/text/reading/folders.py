@@ -41,9 +41,7 @@ def folder_documents(folder: Path, options: Options, ids: Ids) -> Iterator[Docum
             skipped.append(path.relative_to(folder).as_posix())
     rule = f"A folder is read for {', '.join(PROSE_READERS)}; name tables and JSON files one by one."
     if not files:
-        raise StructurerError(
-            f"{name}: no file to read{' among ' * bool(skipped)}{listed(skipped, 5)}. {rule}"
-        )
+        raise StructurerError(f"{name}: no file to read{' among ' * bool(skipped)}{listed(skipped, 5)}. {rule}")
     if skipped:
         options.note(f"{name}: skipped {listed(skipped, 5)}. {rule}")
     yield from file_documents(files, folder, options, ids)

@@ -25,9 +25,7 @@ class Ids:
         if (position := self._positions.get(id_)) is not None:
             source = bisect_right(self._starts, position) - 1
             first = self._places[source](position - self._starts[source])
-            raise BadValue(
-                f"the id {id_!r} is already used by {first}. Make ids unique, or name a column with --id."
-            )
+            raise BadValue(f"the id {id_!r} is already used by {first}. Make ids unique, or name a column with --id.")
         self._positions[id_] = self._last = self._starts[-1] + number
         return id_
 

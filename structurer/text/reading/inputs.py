@@ -89,7 +89,5 @@ def documents_from_rows(
     if isinstance(rows, str | Mapping) or hasattr(rows, "columns"):  # Iterating would give letters or names.
         raise StructurerError("Give a list of texts or of dicts; for a DataFrame, its .to_dict('records').")
     name = "the input"
-    records = (
-        (number, as_record(json_value(row), name, "row", number)) for number, row in enumerate(rows, 1)
-    )
+    records = ((number, as_record(json_value(row), name, "row", number)) for number, row in enumerate(rows, 1))
     return to_documents(Source(name, "row", records), Options(text_columns, id_column, None, note), Ids())

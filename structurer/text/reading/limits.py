@@ -21,9 +21,7 @@ def too_long(where: str, what: str, limit: int) -> StructurerError:
 
 def check_expansion(name: str, packed: int, unpacked: int) -> None:
     if unpacked > max(HARMLESS_BYTES, packed * MAX_EXPANSION):
-        raise StructurerError(
-            f"{name}: it unpacks to over {MAX_EXPANSION} times its size, like a decompression bomb."
-        )
+        raise StructurerError(f"{name}: it unpacks to over {MAX_EXPANSION} times its size, like a decompression bomb.")
 
 
 def check_zip(name: str, stream: IO[bytes]) -> None:

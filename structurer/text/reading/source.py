@@ -46,9 +46,7 @@ def failures_named(name: str, kind: str, extra: str = "") -> Iterator[None]:
         raise
     except Exception as error:
         if extra and isinstance(error, ImportError):
-            hint = (
-                f"""reading {kind} needs an extra. In Structurer's folder, run: pip install ".[{extra}]\""""
-            )
+            hint = f"""reading {kind} needs an extra. In Structurer's folder, run: pip install ".[{extra}]\""""
             raise StructurerError(f"{name}: {hint}") from error
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise StructurerError(f"{name}: cannot be read as {kind}: {cause}") from error

@@ -50,9 +50,7 @@ def table_source(name: str, unit: str, rows: Iterator[Row], options: Options, ra
     return replace(source, records=_records(source, rows, options, ragged))
 
 
-def _records(
-    source: Source, rows: Iterator[Row], options: Options, ragged: bool
-) -> Iterator[tuple[int, Record]]:
+def _records(source: Source, rows: Iterator[Row], options: Options, ragged: bool) -> Iterator[tuple[int, Record]]:
     first = next((row for row in rows if filled(row[1])), None)
     if first is None:
         return

@@ -1,0 +1,53 @@
+"""Array types, and the arithmetic of ragged arrays: group g holds the items `offsets[g]:offsets[g + 1]`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.floating[Any]]
+Bools = NDArray[np.bool_]
+
+
+def offsets_of(sizes: ArrayLike) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def owners_of(offsets: Ints, dtype: type[np.integer[Any]] = np.int64) -> Ints:
+    """The group of each item."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=dtype), np.diff(offsets))
+
+
+def ranges(starts: Ints, sizes: Ints) -> Ints:
+    """`range(start, start + size)` for each pair, end to end."""
+    offsets = offsets_of(sizes)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+
+
+def take_groups(offsets: Ints, groups: Ints) -> tuple[Ints, Ints]:
+    """The offsets of the chosen groups once packed together, and the items that they hold."""
+    sizes = offsets[groups + 1] - offsets[groups]
+    return offsets_of(sizes), ranges(offsets[groups], sizes)
+
+
+def run_starts(values: Ints) -> Bools:
+    """Where a value differs from the one before it."""
+    starts = np.ones(len(values), dtype=np.bool_)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
+
+
+def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
+    """The contingency table of two labellings."""
+    cells = rows.astype(np.int64) * shape[1] + columns
+    return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
+
+
+def positions_of(offsets: Ints, sizes: Ints) -> Floats:
+    """Where the middle of each item lies in its group, between 0 and 1, given the items' sizes."""
+    # No size may be 0, or an item at the end would lie at 1.
+    sizes = np.maximum(sizes, 1)
+    ends, owners = offsets_of(sizes), owners_of(offsets)
+    positions: Floats = (ends[:-1] + sizes / 2 - ends[offsets[owners]]) / np.diff(ends[offsets])[owners]
+    return positions
