@@ -1,0 +1,77 @@
+"""Refining tags by the `context` method, which finds the fields of documents and not their subjects."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from structurer.arrays import Floats, Ints
+from structurer.induction.chain import decode, estimate_chain, sticky_chain
+from structurer.induction.evidence import Tallies
+from structurer.induction.lanes import padded
+from structurer.induction.taggers import POSITION_BANDS, Chunks, ContextTagger
+
+POSITION_STRENGTH = 0.3
+
+
+@dataclass(frozen=True)
+class State:
+    posteriors: Floats
+    """(chunks, padded tags)"""
+    chain: Floats
+    score: float = -np.inf
+
+    @property
+    def tags(self) -> int:
+        return len(self.chain) - 1
+
+    @cached_property
+    def labels(self) -> Ints:
+        labels: Ints = self.posteriors.argmax(axis=1)
+        return labels
+
+
+@dataclass(frozen=True)
+class Context:
+    """The chunks that are being fitted, with their weights."""
+
+    chunks: Chunks
+    weights: Floats
+
+    def head(self, documents: int) -> "Context":
+        chunks = self.chunks.head(documents)
+        return Context(chunks, self.weights[: chunks.bags.chunk_count])
+
+    def start(self, labels: Ints, tags: int) -> State:
+        mean_length = len(labels) / (len(self.chunks.bags.documents) - 1)
+        return State(padded(np.eye(tags))[labels], sticky_chain(tags, mean_length))
+
+    def refine(self, state: State, rounds: int, with_position: bool = False) -> State:
+        for _ in range(rounds):
+            evidence = self._tallies(state).held_out_evidence(self.chunks.scales)
+            if with_position:
+                evidence += padded(self._position_weights(state))[self.chunks.bands]
+            decoding = decode(evidence, self.chunks.bags.documents, self.weights, state.chain)
+            state = State(decoding.posteriors, estimate_chain(decoding.steps), decoding.score)
+        return state
+
+    def tagger(self, state: State) -> ContextTagger:
+        return ContextTagger(self._tallies(state).feature_weights(), self._position_weights(state), state.chain)
+
+    def gain(self, state: State) -> float:
+        """How far the score is above that of one tag, for each unit of chunk weight."""
+        return float((state.score - self._one_tag_score) / self.weights.sum())
+
+    @cached_property
+    def _one_tag_score(self) -> float:
+        return self.refine(self.start(np.zeros(len(self.weights), dtype=np.int64), 1), 2).score
+
+    def _tallies(self, state: State) -> Tallies:
+        return Tallies(self.chunks.bags, self.weights, state.posteriors, state.tags)
+
+    def _position_weights(self, state: State) -> Floats:
+        columns = state.posteriors.T[: state.tags]
+        table = np.stack([np.bincount(self.chunks.bands, self.weights * c, POSITION_BANDS) for c in columns], 1) + 1
+        independent = table.sum(axis=1, keepdims=True) * table.sum(axis=0) / table.sum()
+        weights: Floats = (POSITION_STRENGTH * np.log(table / independent)).astype(np.float32)
+        return weights

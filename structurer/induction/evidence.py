@@ -1,0 +1,129 @@
+"""What a chunk's features say of its tag, measured against what its own document predicts."""
+
+import numpy as np
+
+from structurer.arrays import Floats, Ints
+from structurer.induction.features import Bags
+from structurer.induction.lanes import LANES, kernel, load, log, maximum, padded, splat, store, unsigned
+
+PRIOR_STRENGTH = 0.3
+
+
+class Tallies:
+    """Observed and expected uses of each feature by each tag, given (chunks, padded tags) posteriors."""
+
+    def __init__(self, bags: Bags, weights: Floats, posteriors: Floats, tags: int) -> None:
+        width = posteriors.shape[1]
+        self._bags, self._weights, self._posteriors, self._tags = bags, weights, posteriors, tags
+        self._document_means = np.empty((len(bags.documents) - 1, width), dtype=np.float32)
+        # Observed and expected lie side by side, so that a feature costs one cache line.
+        self._table = np.zeros((bags.feature_count, 2 * width), dtype=np.float32)
+        sums = np.zeros((3, width), dtype=np.float32)
+        _tally(*self._arrays(), sums)
+        tag_weights, observed, expected = sums[:, :tags].astype(np.float64)
+        self.tag_shares: Floats = tag_weights / tag_weights.sum()
+        self._prior = padded(np.maximum(PRIOR_STRENGTH * tags * self.tag_shares, 1e-3), fill=1)
+        self._offset = padded(np.log((observed + 1) / (expected + 1)))
+
+    def held_out_evidence(self, scales: Floats) -> Floats:
+        """(chunks, padded tags): each chunk's evidence, with its own part of the tallies left out."""
+        evidence = np.empty_like(self._posteriors)
+        _held_out_evidence(*self._arrays(), self._prior, self._offset, scales, evidence)
+        return evidence
+
+    def feature_weights(self) -> Floats:
+        """(features, tags): the evidence that one feature gives."""
+        observed, expected = np.hsplit(self._table, 2)
+        weights: Floats = np.log((observed + self._prior) / (expected + self._prior)) - self._offset
+        return weights[:, : self._tags]
+
+    def _arrays(self) -> tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats, Floats]:
+        bags = self._bags
+        matrix = bags.documents, bags.rows, bags.features, bags.shares
+        return *matrix, self._weights, self._posteriors, self._document_means, self._table
+
+
+def weigh(bags: Bags, values: Floats, feature_weights: Floats) -> Floats:
+    """(chunks, padded tags): the sparse matrix that has these entry values, times (features, tags) weights."""
+    table = padded(feature_weights)
+    product = np.empty((bags.chunk_count, table.shape[1]), dtype=np.float32)
+    _weigh(bags.rows, bags.features, values, table, product)
+    return product
+
+
+@kernel
+def _tally(
+    documents: Ints,
+    rows: Ints,
+    features: Ints,
+    shares: Floats,
+    weights: Floats,
+    posteriors: Floats,
+    document_means: Floats,
+    table: Floats,
+    sums: Floats,
+) -> None:
+    width = posteriors.shape[1]
+    for lane in range(0, width, LANES):
+        tag_weights, all_observed, all_expected = splat(0), splat(0), splat(0)
+        for document in range(len(documents) - 1):
+            first, last = documents[document], documents[document + 1]
+            mean = splat(0)
+            for chunk in range(first, last):
+                mean += load(posteriors, chunk, lane) / (last - first)
+            store(document_means, document, lane, mean)
+            for chunk in range(first, last):
+                observed, expected = load(posteriors, chunk, lane) * weights[chunk], mean * weights[chunk]
+                length = np.float32(0)
+                for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                    feature, share = features[entry], shares[entry]
+                    store(table, feature, lane, load(table, feature, lane) + observed * share)
+                    store(table, feature, width + lane, load(table, feature, width + lane) + expected * share)
+                    length += share
+                tag_weights += observed
+                all_observed += observed * length
+                all_expected += expected * length
+        store(sums, 0, lane, tag_weights)
+        store(sums, 1, lane, all_observed)
+        store(sums, 2, lane, all_expected)
+
+
+@kernel
+def _held_out_evidence(
+    documents: Ints,
+    rows: Ints,
+    features: Ints,
+    shares: Floats,
+    weights: Floats,
+    posteriors: Floats,
+    document_means: Floats,
+    table: Floats,
+    priors: Floats,
+    offsets: Floats,
+    scales: Floats,
+    evidence: Floats,
+) -> None:
+    width = posteriors.shape[1]
+    for lane in range(0, width, LANES):
+        prior, offset = load(priors, 0, lane), load(offsets, 0, lane)
+        for document in range(len(documents) - 1):
+            for chunk in range(documents[document], documents[document + 1]):
+                own_observed = load(posteriors, chunk, lane) * weights[chunk]
+                own_expected = load(document_means, document, lane) * weights[chunk]
+                chunk_evidence = splat(0)
+                for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                    feature, share = features[entry], shares[entry]
+                    observed = maximum(load(table, feature, lane) - own_observed * share, 0)
+                    expected = maximum(load(table, feature, width + lane) - own_expected * share, 0)
+                    chunk_evidence += (log((observed + prior) / (expected + prior)) - offset) * share
+                store(evidence, chunk, lane, chunk_evidence * scales[chunk])
+
+
+@kernel
+def _weigh(rows: Ints, features: Ints, values: Floats, table: Floats, product: Floats) -> None:
+    for lane in range(0, table.shape[1], LANES):
+        for chunk in range(len(rows) - 1):
+            chunk_sum = splat(0)
+            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                chunk_sum += load(table, features[entry], lane) * values[entry]
+            store(product, chunk, lane, chunk_sum)

@@ -1,0 +1,139 @@
+"""Chunks as sparse rows of features: words, and pairs of adjacent words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from structurer.arrays import Floats, Ints, offsets_of, owners_of, run_starts, take_groups
+from structurer.induction.entropy import Counts
+from structurer.induction.lanes import kernel
+from structurer.text.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Bags:
+    """A sparse chunk × feature matrix. Chunk c has the entries `rows[c]:rows[c + 1]`."""
+
+    documents: Ints
+    """Document d has the chunks `documents[d]:documents[d + 1]`."""
+    rows: Ints
+    features: Ints
+    counts: Ints
+    shares: Floats
+    """For each entry, one over the number of chunks of the same document that hold the feature."""
+    feature_count: int
+
+    @property
+    def chunk_count(self) -> int:
+        return len(self.rows) - 1
+
+    def word_counts(self, chunks: Ints, word_count: int) -> Counts:
+        """The rows of some chunks, without their pairs."""
+        offsets, entries = take_groups(self.rows, chunks)
+        is_word = self.features[entries] < word_count
+        kept = entries[is_word]
+        return Counts(offsets_of(is_word)[offsets], self.features[kept], self.counts[kept], word_count)
+
+    def head(self, documents: int) -> "Bags":
+        """The first documents."""
+        chunks = self.documents[documents]
+        used = self.rows[chunks]
+        entries = self.features[:used], self.counts[:used], self.shares[:used]
+        return Bags(self.documents[: documents + 1], self.rows[: chunks + 1], *entries, self.feature_count)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Features are numbered words first, then pairs."""
+
+    words: list[str]
+    pairs: Ints
+    """Sorted codes `first × (len(words) + 1) + second`. The start of a chunk is the word `len(words)`."""
+
+    @classmethod
+    def learn(cls, tokens: Tokens, min_chunks: int, with_pairs: bool) -> "Vocabulary":
+        """The features that stand in `min_chunks` chunks or more."""
+        chunk_of_token = owners_of(tokens.chunks)
+        frequent = _frequent(tokens.digitless.word_ids, chunk_of_token, min_chunks)
+        words_only = cls([tokens.digitless.words[word] for word in frequent], np.empty(0, dtype=np.int64))
+        if not with_pairs:
+            return words_only
+        codes = words_only._pair_codes(words_only.word_numbers(tokens), tokens.chunks)
+        return cls(words_only.words, _frequent(codes[codes >= 0], chunk_of_token[codes >= 0], min_chunks))
+
+    def __len__(self) -> int:
+        return len(self.words) + len(self.pairs)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.words)}
+
+    def word_numbers(self, tokens: Tokens) -> Ints:
+        """For each token its feature, or -1."""
+        numbers = [self._numbers.get(word, -1) for word in tokens.digitless.words]
+        return np.array(numbers, dtype=np.int64)[tokens.digitless.word_ids]
+
+    def bags(self, tokens: Tokens) -> Bags:
+        token_features = np.full((len(tokens.spelling_ids), 2), -1, dtype=np.int32)
+        token_features[:, 0] = numbers = self.word_numbers(tokens)
+        if len(self.pairs):
+            codes = self._pair_codes(numbers, tokens.chunks)
+            places = np.minimum(np.searchsorted(self.pairs, codes), len(self.pairs) - 1)
+            token_features[:, 1] = np.where(self.pairs[places] == codes, len(self.words) + places, -1)
+
+        capacity = np.count_nonzero(token_features >= 0)
+        rows = np.zeros(tokens.chunk_count + 1, dtype=np.int64)
+        features, counts = np.empty(capacity, dtype=np.uint32), np.empty(capacity, dtype=np.int32)
+        shares = np.empty(capacity, dtype=np.float32)
+        last_entry, holders = np.full(len(self), -1, dtype=np.int64), np.zeros(len(self), dtype=np.int64)
+        slots = token_features.ravel(), tokens.chunks * 2, tokens.documents
+        _fill_bags(*slots, last_entry, holders, rows, features, counts, shares)
+        used = rows[-1]
+        return Bags(tokens.documents, rows, features[:used], counts[:used], shares[:used], len(self))
+
+    def _pair_codes(self, numbers: Ints, chunks: Ints) -> Ints:
+        previous = np.roll(numbers, 1)
+        previous[chunks[:-1][np.diff(chunks) > 0]] = len(self.words)
+        return np.where((previous >= 0) & (numbers >= 0), previous * (len(self.words) + 1) + numbers, -1)
+
+
+def _frequent(codes: Ints, chunk_of_code: Ints, min_chunks: int) -> Ints:
+    chunk_count = chunk_of_code.max(initial=0) + 1
+    uses = np.sort(codes * chunk_count + chunk_of_code)
+    values, holders = np.unique(uses[run_starts(uses)] // chunk_count, return_counts=True)
+    frequent: Ints = values[holders >= min_chunks]
+    return frequent
+
+
+@kernel
+def _fill_bags(
+    slots: Ints,
+    chunks: Ints,
+    documents: Ints,
+    last_entry: Ints,
+    holders: Ints,
+    rows: Ints,
+    features: Ints,
+    counts: Ints,
+    shares: Floats,
+) -> None:
+    """Fill the last four arrays from `slots`, which holds a feature or -1. The two before are scratch space."""
+    used = 0
+    for document in range(len(documents) - 1):
+        first = used
+        for chunk in range(documents[document], documents[document + 1]):
+            for slot in range(chunks[chunk], chunks[chunk + 1]):
+                feature = slots[slot]
+                if feature < 0:
+                    continue
+                if last_entry[feature] >= rows[chunk]:
+                    counts[last_entry[feature]] += 1
+                    continue
+                holders[feature] = holders[feature] + 1 if last_entry[feature] >= first else 1
+                last_entry[feature] = used
+                features[used], counts[used] = feature, 1
+                used += 1
+            rows[chunk + 1] = used
+        for entry in range(first, used):
+            shares[entry] = 1 / holders[features[entry]]

@@ -1,0 +1,40 @@
+"""What a user may choose about a fit."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from structurer.errors import StructurerError
+from structurer.text.chunking import check_split
+
+MAX_TAGS = 100
+
+
+class Method(StrEnum):
+    CONTEXT = "context"
+    PAPER = "paper"
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    method: str | None = None
+    """"context", "paper", or None for "context" with its fall-back to "paper"."""
+    tags: int | None = None
+    """The number of leaf tags; None lets the method choose."""
+    rungs: int = 10
+    split: str = "sentences"
+    """"sentences", "flattest", or the marks to cut after."""
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in (None, *Method):
+            raise StructurerError(f"--method must be 'context' or 'paper', not '{self.method}'.")
+        for flag, value in (("--tags", self.tags), ("--rungs", self.rungs)):
+            if value is not None and not 2 <= value <= MAX_TAGS:
+                raise StructurerError(f"{flag} must be between 2 and {MAX_TAGS}, not {value}.")
+        if self.seed < 0:
+            raise StructurerError(f"--seed must be 0 or more, not {self.seed}.")
+        check_split(self.split)
+
+    @property
+    def top_rung(self) -> int:
+        return max(self.rungs, self.tags or 0)

@@ -1,0 +1,79 @@
+"""What the chunks of a tag have in common: discriminant words and typical chunks."""
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from structurer.arrays import Bools, Floats, Ints, count_pairs, owners_of, run_starts
+from structurer.text.stop_words import stop_words_of
+from structurer.text.tokens import Tokens
+from structurer.text.words import fold_case
+
+_READABLE_WORDS = range(5, 26)
+
+
+class Profile:
+    """The words of some chunks, counted for each leaf. A tag is given as the range of its leaf numbers."""
+
+    def __init__(self, tokens: Tokens, leaves: Ints, leaf_count: int) -> None:
+        self.tokens, self.leaves, self.leaf_count = tokens, leaves, leaf_count
+        self.weights = tokens.chunk_weights
+        self.leaf_weights = np.bincount(leaves, self.weights, leaf_count)
+        self.chunk_of_token = owners_of(tokens.chunks)
+        self.holders = self.count_holders(tokens.word_ids, self.chunk_of_token, len(tokens.words))
+        self.stop_words = stop_words_of(tokens.words, self.holders.sum(axis=1))
+
+    def count_holders(self, terms: Ints, chunks: Ints, term_count: int) -> Floats:
+        """(terms, leaves): the weight of the chunks that hold each term."""
+        uses = np.sort(chunks << 32 | terms)
+        uses = uses[run_starts(uses)]
+        shape = term_count, self.leaf_count
+        return count_pairs(uses & 0xFFFFFFFF, self.leaves[uses >> 32], shape, self.weights[uses >> 32])
+
+    def discrimination(self, holders: Floats, tag: range) -> Floats:
+        """For each term, n × log(rate inside / rate outside): high if frequent, and found mainly in the tag."""
+        inside, weight = holders[:, tag].sum(axis=1), self.leaf_weights[tag].sum()
+        outside, other_weight = holders.sum(axis=1) - inside, self.leaf_weights.sum() - weight
+        share = (weight + 1) / (weight + other_weight + 2)
+        scores: Floats = inside * np.log((inside + share) / (outside + 1 - share) * (1 - share) / share)
+        return scores
+
+    @cached_property
+    def is_content_word(self) -> Bools:
+        def has_content(word: str) -> bool:
+            is_letter = len(word) == 1 and word.isascii()
+            return word not in self.stop_words and not is_letter and not any(map(str.isdigit, word))
+
+        return np.fromiter(map(has_content, self.tokens.words), np.bool_)
+
+    def spelling(self, word: int) -> str:
+        """The word as it is most often written, in lower case."""
+        uses: Counter[str] = Counter()
+        for spelling in np.flatnonzero(self.tokens.word_of_spelling == word):
+            uses[fold_case(self.tokens.spellings[spelling])] += self._spelling_uses[spelling]
+        return uses.most_common(1)[0][0]
+
+    @cached_property
+    def _spelling_uses(self) -> Ints:
+        return np.bincount(self.tokens.spelling_ids)
+
+    def discriminant_words(self, tag: range, count: int) -> list[str]:
+        scores = self.discrimination(self.holders, tag) * self.is_content_word
+        return [self.spelling(word) for word in np.argsort(-scores, kind="stable")[:count] if scores[word] > 0]
+
+    def typical_chunks(self, tag: range, count: int) -> list[int]:
+        """The distinct chunks nearest the tag's centroid, by cosine over discriminant words."""
+        centroid = np.sqrt(np.maximum(self.discrimination(self.holders, tag), 0)) * self.is_content_word
+        sizes = np.diff(self.tokens.chunks)
+        sums = np.bincount(self.chunk_of_token, centroid[self.tokens.word_ids], len(sizes))
+        readable = (sizes >= _READABLE_WORDS.start) & (sizes < _READABLE_WORDS.stop)
+        nearness = sums / np.sqrt(np.maximum(sizes, 1)) * np.where(readable, 1, 0.01)
+        members = np.flatnonzero((self.leaves >= tag.start) & (self.leaves < tag.stop))
+        chosen: dict[int, set[int]] = {}
+        for chunk in members[np.argsort(-nearness[members], kind="stable")][: 50 * count].tolist():
+            words = set(self.tokens.word_ids[self.tokens.chunks[chunk] : self.tokens.chunks[chunk + 1]].tolist())
+            # Near copies would show the reader nothing new.
+            if len(chosen) < count and all(2 * len(words & other) < len(words) for other in chosen.values()):
+                chosen[chunk] = words
+        return list(chosen)

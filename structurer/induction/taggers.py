@@ -1,0 +1,96 @@
+"""A tagger gives every chunk, fitted or new, its probability for each cluster of one rung."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from structurer.arrays import Floats, Ints, owners_of, positions_of
+from structurer.induction.chain import Decoding, decode
+from structurer.induction.entropy import Counts
+from structurer.induction.evidence import weigh
+from structurer.induction.features import Bags
+from structurer.induction.lanes import padded
+
+TEMPER = 0.4
+TEMPER_EXPONENT = 0.3
+POSITION_BANDS = 10
+_WORD_SMOOTHING = 0.05
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """What a tagger sees of a batch of documents."""
+
+    bags: Bags
+    word_offsets: Ints
+    """Chunk c has the words `word_offsets[c]:word_offsets[c + 1]`, known to the model or not."""
+
+    @cached_property
+    def scales(self) -> Floats:
+        """Features are far from independent, so the evidence of a long chunk is scaled down."""
+        lengths = np.bincount(owners_of(self.bags.rows), self.bags.shares, self.bags.chunk_count)
+        return (TEMPER / np.maximum(lengths, 1) ** TEMPER_EXPONENT).astype(np.float32)
+
+    @cached_property
+    def bands(self) -> Ints:
+        """The tenth of its document that each chunk stands in."""
+        positions = positions_of(self.bags.documents, np.diff(self.word_offsets))
+        return (positions * POSITION_BANDS).astype(np.int64)
+
+    def head(self, documents: int) -> "Chunks":
+        bags = self.bags.head(documents)
+        return Chunks(bags, self.word_offsets[: bags.chunk_count + 1])
+
+
+@dataclass(frozen=True)
+class EntropyTagger:
+    """A chunk goes to the cluster whose word frequencies code it best."""
+
+    log_frequencies: Floats
+    """(words, clusters)"""
+
+    @classmethod
+    def estimate(cls, counts: Counts, labels: Ints, clusters: int) -> "EntropyTagger":
+        table = counts.by_cluster(labels, clusters) + _WORD_SMOOTHING
+        return cls(np.log(table / table.sum(axis=0)).astype(np.float32))
+
+    @property
+    def cluster_count(self) -> int:
+        return int(self.log_frequencies.shape[1])
+
+    def posteriors(self, chunks: Chunks) -> Floats:
+        """(chunks, clusters)"""
+        bags, clusters = chunks.bags, self.cluster_count
+        scores = weigh(bags, bags.counts.astype(np.float32), self.log_frequencies)[:, :clusters]
+        odds = np.exp((scores - scores.max(axis=1, keepdims=True)) * chunks.scales[:, None])
+        posteriors: Floats = odds / odds.sum(axis=1, keepdims=True)
+        return posteriors
+
+
+@dataclass(frozen=True)
+class ContextTagger:
+    """Evidence from features and position, smoothed by the order that tags usually come in."""
+
+    feature_weights: Floats
+    """(features, tags)"""
+    position_weights: Floats
+    """(POSITION_BANDS, tags)"""
+    chain: Floats
+
+    @property
+    def cluster_count(self) -> int:
+        return len(self.chain) - 1
+
+    def decode(self, chunks: Chunks) -> Decoding:
+        bags = chunks.bags
+        evidence = weigh(bags, bags.shares, self.feature_weights) * chunks.scales[:, None]
+        evidence += padded(self.position_weights)[chunks.bands]
+        return decode(evidence, bags.documents, np.ones(bags.chunk_count, dtype=np.float32), self.chain)
+
+    def posteriors(self, chunks: Chunks) -> Floats:
+        """(chunks, tags)"""
+        return self.decode(chunks).posteriors[:, : self.cluster_count]
+
+
+Tagger = EntropyTagger | ContextTagger

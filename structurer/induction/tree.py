@@ -1,0 +1,150 @@
+"""The tree of tags, and the rule that grows it from the ladder."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from structurer.arrays import Floats, Ints, count_pairs
+from structurer.errors import StructurerError, did_you_mean
+from structurer.text.words import fold
+
+SOURCE_SHARE = 1 / 3
+
+
+class Cluster(NamedTuple):
+    partition: str
+    """A rung, such as "P6"."""
+    number: int
+    """From 1."""
+
+    def __str__(self) -> str:
+        return f"{self.partition}.{self.number}"
+
+
+@dataclass(frozen=True)
+class Tag:
+    id: int
+    """Permanent: it outlives renaming and moving."""
+    name: str
+    children: tuple["Tag", ...] = ()
+    clusters: tuple[Cluster, ...] = ()
+    """The chunks of a leaf. A parent has none of its own."""
+    origin: tuple[Cluster, ...] = ()
+    """Its sources at the highest rung that it reaches."""
+
+    def walk(self) -> Iterator["Tag"]:
+        """This tag, then its descendants, parents first."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def leaves(self) -> list["Tag"]:
+        return [tag for tag in self.walk() if not tag.children]
+
+    @property
+    def origin_text(self) -> str:
+        """As in "3,4 (P4)"."""
+        numbers = ",".join(str(source.number) for source in self.origin)
+        return f"{numbers} ({self.origin[0].partition})" if self.origin else ""
+
+
+@dataclass(frozen=True)
+class Tree:
+    roots: tuple[Tag, ...]
+    """The tags that stand directly in a document."""
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        return [tag for root in self.roots for tag in root.walk()]
+
+    @cached_property
+    def leaves(self) -> list[Tag]:
+        """A chunk's *leaf number* is its leaf's place in this list."""
+        return [tag for tag in self.tags if not tag.children]
+
+    @cached_property
+    def paths(self) -> dict[int, tuple[str, ...]]:
+        """By tag id, the names from a root down to the tag."""
+        paths: dict[int, tuple[str, ...]] = {root.id: (root.name,) for root in self.roots}
+        for tag in self.tags:
+            paths.update({child.id: (*paths[tag.id], child.name) for child in tag.children})
+        return paths
+
+    def path(self, tag: Tag) -> str:
+        return "/".join(self.paths[tag.id])
+
+    def leaf_numbers(self, tag: Tag) -> range:
+        """The leaves under a tag, which are always neighbours."""
+        leaves = tag.leaves
+        first = [leaf.id for leaf in self.leaves].index(leaves[0].id)
+        return range(first, first + len(leaves))
+
+    def find(self, name: str) -> Tag:
+        """The tag with this name or path. Case and accents count only where they tell two tags apart."""
+        readings: list[Callable[[str], object]] = [str, lambda text: [*map(fold, text.split("-"))]]
+        for read in readings:
+            wanted = [read(step) for step in name.strip("/").split("/")]
+            found = [tag for tag in self.tags if [*map(read, self.paths[tag.id][-len(wanted) :])] == wanted]
+            if len(found) == 1:
+                return found[0]
+        names = [tag.name for tag in self.tags]
+        raise StructurerError(f"There is no tag '{name}'.{did_you_mean(name, names)} Tags: {', '.join(names)}.")
+
+    def renamed(self, names: dict[int, str]) -> "Tree":
+        """With new names, by tag id."""
+
+        def rename(tag: Tag) -> Tag:
+            return replace(tag, name=names.get(tag.id, tag.name), children=tuple(map(rename, tag.children)))
+
+        return Tree(tuple(map(rename, self.roots)))
+
+
+def grow_tree(ladder: Sequence[Ints], weights: Floats, positions: Floats) -> Tree:
+    """The unnamed tree over the last of the labellings P2 … Pk.
+
+    Siblings come in the order in which their chunks, placed from 0 to 1 by `positions`, stand in the texts.
+    """
+    cut, leaf_count = ladder[-1], len(ladder) + 1
+    leaf_weights = np.bincount(cut, weights, leaf_count)
+    leaf_positions = np.bincount(cut, weights * positions, leaf_count)
+    new_ids = count(leaf_count + 1)
+
+    def under(node: Tag) -> list[int]:
+        return [leaf.id - 1 for leaf in node.leaves]
+
+    def in_text_order(nodes: list[Tag]) -> tuple[Tag, ...]:
+        return tuple(sorted(nodes, key=lambda n: leaf_positions[under(n)].sum() / leaf_weights[under(n)].sum()))
+
+    clusters = [Cluster(f"P{leaf_count}", number) for number in range(1, leaf_count + 1)]
+    nodes = [Tag(cluster.number, "", clusters=(cluster,), origin=(cluster,)) for cluster in clusters]
+    for rung in range(leaf_count - 1, 1, -1):
+        held = count_pairs(cut, ladder[rung - 2], (leaf_count, rung), weights)
+        families = _families(nodes, [_sources(held[under(node)].sum(axis=0)) for node in nodes])
+        if len(families) == 1:
+            break
+        nodes = []
+        for sources, members in families:
+            origin = tuple(Cluster(f"P{rung}", source + 1) for source in sorted(sources))
+            node = members[0] if len(members) == 1 else Tag(next(new_ids), "", in_text_order(members))
+            nodes.append(replace(node, origin=origin))
+    return Tree(in_text_order(nodes))
+
+
+def _sources(held: Floats) -> set[int]:
+    return {int(held.argmax()), *np.flatnonzero(held >= SOURCE_SHARE * held.sum()).tolist()}
+
+
+def _families(nodes: list[Tag], sources: list[set[int]]) -> list[tuple[set[int], list[Tag]]]:
+    """Group the nodes that share a source, directly or through others."""
+    families: list[tuple[set[int], list[Tag]]] = []
+    for node, own in zip(nodes, sources, strict=True):
+        related = [family for family in families if family[0] & own]
+        families = [family for family in families if not family[0] & own]
+        members = [member for _, relatives in related for member in relatives]
+        families.append((own.union(*(shared for shared, _ in related)), [*members, node]))
+    return families
