@@ -21,9 +21,7 @@ def workbook(**sheets):
 
 
 def test_cells_as_shown(read):
-    book = workbook(
-        Data=[["Hotels"], [], ["ID", "Text", "day"], [7, "a_x000D_\nb", date(2024, 2, 1), 1.5], [8]]
-    )
+    book = workbook(Data=[["Hotels"], [], ["ID", "Text", "day"], [7, "a_x000D_\nb", date(2024, 2, 1), 1.5], [8]])
     book["Data"]["A4"].number_format = "000"
     book.save("a.xlsx")
     assert read("a.xlsx") == [

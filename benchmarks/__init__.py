@@ -1,0 +1,1 @@
+"""Scripts that print the figures of docs/. Run each alone, as `python -m benchmarks.NAME`."""

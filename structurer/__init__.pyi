@@ -1,0 +1,12 @@
+from .api.building import build as build
+from .api.describing import describe as describe
+from .api.exporting import export as export
+from .api.searching import search as search
+from .corpus.corpus import Corpus as Corpus
+from .corpus.corpus import open_corpus as open_corpus
+from .errors import StructurerError as StructurerError
+from .reporting import Reporter as Reporter
+from .text.document import Document as Document
+from .text.document import Span as Span
+from .text.reading import documents_from_rows as documents_from_rows
+from .text.reading import read_documents as read_documents

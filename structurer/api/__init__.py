@@ -1,0 +1,1 @@
+"""What users do, as functions. `structurer` exports them."""

@@ -1,0 +1,44 @@
+"""The demo's corpus, and its comparison of a keyword anywhere with the same keyword inside a tag."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from structurer.api.building import build
+from structurer.api.demo.leaflets import synthetic_leaflets
+from structurer.api.demo.phrases import SENTENCES
+from structurer.api.searching import SearchResult, search
+from structurer.corpus.corpus import Corpus
+from structurer.reporting import SILENT, Reporter
+
+
+@dataclass(frozen=True)
+class Demo:
+    corpus: Corpus
+    tag: str
+    """The tag that holds most of the generator's `environment` field, which a person would pick by eye."""
+    anywhere: SearchResult
+    inside: SearchResult
+    by_a_lagoon: frozenset[str]
+    """The ids of the leaflets whose hotel is by a lagoon."""
+
+
+def demo(out: str | Path, reporter: Reporter = SILENT) -> Demo:
+    """Build the synthetic leaflets into `out`, with as many tags as they have fields, and search for "lagoon"."""
+    leaflets = synthetic_leaflets()
+    corpus = build((leaflet.document for leaflet in leaflets), out, tags=len(SENTENCES), reporter=reporter)
+    tag = tag_of_field(corpus, "environment")
+    relevant = frozenset(leaflet.document.id for leaflet in leaflets if "by a lagoon" in leaflet.facts)
+    return Demo(corpus, tag, search(corpus, "lagoon"), search(corpus, "lagoon", tag=tag), relevant)
+
+
+def tag_of_field(corpus: Corpus, field: str) -> str:
+    """The leaf that holds most chunks of a true field."""
+    names = Counter(
+        chunk.path[-1]
+        for document, chunks in corpus.tagged()
+        for start, end, label in document.true_fields
+        for chunk in chunks
+        if label == field and start <= chunk.start < end
+    )
+    return names.most_common(1)[0][0]

@@ -1,0 +1,60 @@
+"""A corpus as XML, JSON Lines or CSV."""
+
+import json
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import BinaryIO
+
+from structurer.corpus.corpus import Corpus, TaggedDocument
+from structurer.corpus.files import output_file
+from structurer.corpus.records import chunk_rows, document_records
+from structurer.corpus.spreadsheet import csv_lines
+from structurer.corpus.xml import XmlWriter
+from structurer.errors import StructurerError
+from structurer.reporting import SILENT, Reporter
+
+
+class ExportFormat(StrEnum):
+    XML = "xml"
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+def export(
+    corpus: Corpus,
+    out: str | Path | BinaryIO,
+    format: str = ExportFormat.XML,
+    *,
+    repeat_tags: bool = False,
+    reporter: Reporter = SILENT,
+) -> None:
+    """Stream the corpus, in input order and as UTF-8, to a path or an open binary file.
+
+    In XML, consecutive chunks share their common elements unless `repeat_tags`.
+    """
+    if format not in list(ExportFormat):
+        raise StructurerError(f"--format must be one of {', '.join(ExportFormat)}, not '{format}'.")
+    if repeat_tags and format != ExportFormat.XML:
+        raise StructurerError("--repeat-tags applies to --format xml only.")
+    columns = corpus.store.columns
+    xml = XmlWriter(columns, repeat_tags)
+    with output_file(out) as file, reporter.stage("Exporting", len(corpus)) as advance:
+        documents = _counted(corpus.tagged(), advance)
+        if format == ExportFormat.XML:
+            lines = xml.corpus(documents)
+        elif format == ExportFormat.JSONL:
+            lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in document_records(documents, columns))
+        else:
+            lines = csv_lines(chunk_rows(documents, columns))
+        # Half a surrogate pair comes out as the JSON escape that it came in as.
+        file.writelines(line.encode("utf-8", "backslashreplace") for line in lines)
+    if xml.replaced:
+        reporter.note(f"Characters that XML cannot hold, each replaced by a space: {xml.replaced:,}.")
+
+
+def _counted(documents: Iterator[TaggedDocument], advance: Callable[[int], None]) -> Iterator[TaggedDocument]:
+    for count, document in enumerate(documents, start=1):
+        yield document
+        if count % 500 == 0:
+            advance(500)

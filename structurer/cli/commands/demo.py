@@ -1,0 +1,44 @@
+"""`structurer demo`"""
+
+from pathlib import Path
+from shlex import quote
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+
+import structurer
+from structurer.api.demo import story
+from structurer.cli.output import TerminalReporter, note
+from structurer.render.description import tag_tree
+from structurer.render.hits import hit_lines
+from structurer.render.terminal import console
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the corpus in this folder.")] = None,
+) -> None:
+    """Tell the whole story on 1,100 synthetic travel leaflets."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        shown = story.demo(out or Path(scratch), TerminalReporter())
+        _heading("The tags found in synthetic travel leaflets, from their raw text alone")
+        console().print(tag_tree(structurer.describe(shown.corpus, examples=1)))
+        for place, result in (("anywhere", shown.anywhere), (f"inside <{shown.tag}>", shown.inside)):
+            right = len(shown.by_a_lagoon.intersection(result.ids))
+            _heading(
+                f'"lagoon" {place}: {len(result)} synthetic leaflets, '
+                f"with {right} of the {len(shown.by_a_lagoon)} hotels that are by a lagoon"
+            )
+            for line in hit_lines(result.hits(4)):
+                typer.echo(line)
+    if out:
+        note(f"\nTry: structurer search {quote(str(out))} Paris --in {shown.tag}")
+    else:
+        note("\nTo keep this corpus and query it: structurer demo --out leaflets")
+
+
+def _heading(text: str) -> None:
+    typer.secho(f"\n{text}", bold=True)

@@ -1,0 +1,32 @@
+"""`structurer export`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+import structurer
+from structurer.api.exporting import ExportFormat
+from structurer.cli.output import TerminalReporter, standard_output
+from structurer.cli.parameters import CorpusFolder
+
+app = Typer()
+
+
+@app.command()
+def export(
+    folder: CorpusFolder,
+    format: Annotated[ExportFormat | None, Option(help="By default the suffix of --out, or else xml.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write; standard output by default.")] = None,
+    repeat_tags: Annotated[
+        bool, Option("--repeat-tags", help="Give each chunk its own elements, shared with no neighbour.")
+    ] = False,
+) -> None:
+    """Write the tagged texts as XML, JSON Lines or CSV."""
+    suffix = out.suffix.lower()[1:] if out else ""
+    chosen = format or (suffix if suffix in list(ExportFormat) else ExportFormat.XML)
+    # A bar would be drawn across results that go to the same terminal.
+    reporter = TerminalReporter(bars=bool(out) or not sys.stdout.isatty())
+    corpus = structurer.open_corpus(folder)
+    structurer.export(corpus, out or standard_output(), chosen, repeat_tags=repeat_tags, reporter=reporter)

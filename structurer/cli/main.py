@@ -1,0 +1,75 @@
+"""The `structurer` command: its sub-commands, and how it ends."""
+
+import io
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from structurer.cli import commands
+from structurer.cli.output import note
+from structurer.errors import StructurerError, did_you_mean
+
+_STYLE: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
+
+
+class _LazyCommands(TyperGroup):
+    """Imports only the command that runs, so that a search does not pay for numba or a web server."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        names = self.list_commands(ctx)
+        if cmd_name not in names:
+            ctx.fail(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, names)}")
+        own: typer.Typer = import_module(f"{commands.__name__}.{cmd_name}").app
+        holder = typer.Typer(**_STYLE)
+        # A module with several commands is a group of sub-commands.
+        holder.add_typer(own, name=cmd_name if len(own.registered_commands) > 1 else None, no_args_is_help=True)
+        return typer.main.get_group(holder).commands[cmd_name]
+
+
+app = typer.Typer(cls=_LazyCommands, no_args_is_help=True, pretty_exceptions_enable=False, **_STYLE)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"structurer {version('structurer')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find the hidden fields of raw texts, write them as XML, and search inside them."""
+
+
+def main() -> None:
+    # Being told to stop unwinds as Ctrl-C does, so that unfinished work is cleared away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        sys.stdout = io.StringIO()
+        sys.exit(1)
+    except StructurerError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        note(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)

@@ -1,0 +1,58 @@
+"""Writing files so that a failure leaves the old contents."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from structurer.errors import StructurerError
+
+
+@contextmanager
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """Yield a path to write. It takes the place of `path`, whole, if the block ends without error."""
+    draft = (scratch or path.parent) / f".{path.name}.{secrets.token_hex(4)}.part"
+    try:
+        yield draft
+        sync(draft)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+        sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, text: str, scratch: Path | None = None) -> None:
+    with replacing(path, scratch) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def output_file(out: str | Path | BinaryIO) -> Iterator[BinaryIO]:
+    """Where a user asked for a result to go: an open file, a pipe or device, or a file to replace."""
+    if not isinstance(out, str | Path):
+        yield out
+        return
+    path = Path(out)
+    if not path.parent.is_dir():
+        raise StructurerError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if path.exists() and not path.is_file():
+        with path.open("wb") as file:
+            yield file
+    else:
+        with replacing(path.resolve()) as draft, draft.open("wb") as file:
+            yield file
+
+
+def sync(path: Path) -> None:
+    # Windows cannot open a directory, and syncs only what is open for writing.
+    if os.name == "posix":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

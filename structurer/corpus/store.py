@@ -1,0 +1,117 @@
+"""Reading a generation's SQLite file: the documents, and the full-text index of their chunks.
+
+Documents are numbered from 0 in input order, and so are chunks. A row of the index is a chunk.
+"""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from structurer.arrays import Ints
+from structurer.errors import StructurerError
+from structurer.text.document import Document, Span
+
+STORE_FILE = "store.sqlite"
+SCHEMA = """
+CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, hash INTEGER NOT NULL);
+CREATE TABLE contents (number INTEGER PRIMARY KEY, columns TEXT, true_fields TEXT, text BLOB NOT NULL);
+CREATE TABLE columns (name TEXT NOT NULL UNIQUE);
+CREATE TABLE spellings (word TEXT, spelling TEXT, PRIMARY KEY (word, spelling)) WITHOUT ROWID;
+CREATE VIRTUAL TABLE chunks USING fts5 (words, content='', columnsize=0, tokenize='ascii');
+CREATE VIRTUAL TABLE occurrences USING fts5vocab (chunks, instance);
+"""
+_LAST_CHARACTER = chr(0x10FFFF)
+_PAGE = 500
+
+
+def encode_text(text: str) -> bytes:
+    """JSON input can hold half a surrogate pair, which SQLite's own text type refuses."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decode_text(stored: bytes) -> str:
+    return stored.decode("utf-8", "surrogatepass")
+
+
+class Store:
+    """Safe to share between threads."""
+
+    def __init__(self, generation: Path) -> None:
+        self._path = generation / STORE_FILE
+        address = f"{self._path.absolute().as_uri()}?mode=ro&immutable=1"
+        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self._lock = threading.Lock()
+        self.columns: list[str] = [name for (name,) in self._rows("SELECT name FROM columns ORDER BY rowid")]
+
+    def __del__(self) -> None:
+        if hasattr(self, "_connection"):
+            self._connection.close()
+
+    @cached_property
+    def count(self) -> int:
+        return int(self._rows("SELECT coalesce(max(number) + 1, 0) FROM documents")[0][0])
+
+    def ids(self, numbers: Ints) -> list[str]:
+        query = "SELECT json_group_array(documents.id) FROM json_each(?) CROSS JOIN documents ON number = value"
+        ids: list[str] = json.loads(self._rows(query, _listing(numbers))[0][0])
+        return ids
+
+    def numbers(self, ids: Iterable[str]) -> dict[str, int]:
+        """By id, the numbers of those that exist."""
+        query = "SELECT documents.id, number FROM json_each(?) CROSS JOIN documents ON documents.id = value"
+        return dict(self._rows(query, json.dumps(list(ids))))
+
+    def numbers_by_hash(self) -> Ints:
+        """Every document, in an order that is as good as random but depends on the texts alone."""
+        return self._integers("SELECT group_concat(number) FROM (SELECT number FROM documents ORDER BY hash)")
+
+    def documents(self, numbers: Ints | None = None) -> Iterator[Document]:
+        """The chosen documents in the order given, or all in input order."""
+        query = (
+            "SELECT documents.id, text, columns, true_fields FROM json_each(?) "
+            "CROSS JOIN documents ON documents.number = value CROSS JOIN contents USING (number)"
+        )
+        numbers = np.arange(self.count) if numbers is None else numbers
+        for start in range(0, len(numbers), _PAGE):
+            for id_, text, columns, fields in self._rows(query, _listing(numbers[start : start + _PAGE])):
+                spans = tuple(Span(*span) for span in json.loads(fields)) if fields else ()
+                yield Document(id_, decode_text(text), json.loads(columns) if columns else {}, spans)
+
+    def occurrences(self, words: Sequence[str], prefix: bool = False) -> Ints:
+        """The sorted chunks that hold these folded words in a row, the last one perhaps as a prefix.
+
+        A chunk comes once for each use of a single word, and once only for a phrase.
+        """
+        if len(words) > 1:
+            phrase = f'"{" ".join(words)}"{"*" if prefix else ""}'
+            return self._integers("SELECT group_concat(rowid) FROM chunks WHERE chunks MATCH ?", phrase)
+        query = "SELECT group_concat(doc) FROM occurrences WHERE "
+        if prefix:
+            return np.sort(self._integers(query + "term BETWEEN ? AND ?", words[0], words[0] + _LAST_CHARACTER))
+        return self._integers(query + "term = ?", words[0])
+
+    def spellings(self, word: str, prefix: bool = False) -> list[str]:
+        """How a folded word, or the words that start with it, are written in the texts."""
+        query = "SELECT spelling FROM spellings WHERE word BETWEEN ? AND ?"
+        return [spelling for (spelling,) in self._rows(query, word, word + _LAST_CHARACTER * prefix)]
+
+    def _integers(self, query: str, *parameters: str) -> Ints:
+        """One comma-separated string crosses from SQLite many times faster than a row for each number."""
+        return np.fromstring(self._rows(query, *parameters)[0][0] or "", dtype=np.int64, sep=",")
+
+    def _rows(self, query: str, *parameters: str) -> list[Any]:
+        try:
+            with self._lock:
+                return self._connection.execute(query, parameters).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise StructurerError(f"{self._path} cannot be read ({error}). Build the corpus again.") from error
+
+
+def _listing(numbers: Ints) -> str:
+    return json.dumps(numbers.tolist())

@@ -1,0 +1,1 @@
+"""Queries over an open corpus."""
