@@ -1,0 +1,1 @@
+"""The two tests: sampling, pooling and measures."""
