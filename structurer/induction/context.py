@@ -12,6 +12,7 @@ from structurer.induction.lanes import padded
 from structurer.induction.taggers import POSITION_BANDS, Chunks, ContextTagger
 
 POSITION_STRENGTH = 0.3
+FINISHING_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,10 @@ class Context:
     chunks: Chunks
     weights: Floats
 
-    def head(self, documents: int) -> "Context":
-        chunks = self.chunks.head(documents)
+    def head(self, chunk_count: int) -> "Context":
+        """The first documents, up to the one that holds this many chunks."""
+        documents = self.chunks.bags.documents
+        chunks = self.chunks.head(min(int(np.searchsorted(documents, chunk_count)), len(documents) - 1))
         return Context(chunks, self.weights[: chunks.bags.chunk_count])
 
     def start(self, labels: Ints, tags: int) -> State:
@@ -54,6 +57,9 @@ class Context:
             decoding = decode(evidence, self.chunks.bags.documents, self.weights, state.chain)
             state = State(decoding.posteriors, estimate_chain(decoding.steps), decoding.score)
         return state
+
+    def finish(self, state: State) -> ContextTagger:
+        return self.tagger(self.refine(state, FINISHING_ROUNDS, with_position=True))
 
     def tagger(self, state: State) -> ContextTagger:
         return ContextTagger(self._tallies(state).feature_weights(), self._position_weights(state), state.chain)

@@ -7,16 +7,16 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Ints, positions_of
+from structurer.arrays import Ints, owners_of, positions_of, run_starts
 from structurer.induction.context import Context, State
 from structurer.induction.entropy import Counts, split_cluster
 from structurer.induction.taggers import ContextTagger
 from structurer.induction.threads import in_parallel
 
-SCREENED_CHUNKS = 12_000
-BRIEF_ROUNDS = 5
-FULL_ROUNDS = 10
-POSITION_ROUNDS = 5
+SCREENED_CHUNKS = 10_000
+HEATS = ((3, 4), (5, 2))
+"""Rounds on the sample, and how many candidates go on after them."""
+FULL_ROUNDS = 8
 STARVED_SHARE = 0.01
 
 
@@ -31,24 +31,23 @@ def context_ladder(context: Context, first_copies: Ints, word_count: int, seed: 
     random = np.random.default_rng(seed)
     bags = context.chunks.bags
     distinct, row_of_chunk = np.unique(first_copies, return_inverse=True)
-    splitter = _Splitter(bags.word_counts(distinct, word_count), distinct, row_of_chunk)
-    sample = context.head(min(int(np.searchsorted(bags.documents, SCREENED_CHUNKS)), len(bags.documents) - 1))
+    splitter = _Splitter(bags.word_counts(distinct, word_count), row_of_chunk)
     labels: Ints = np.zeros(bags.chunk_count, dtype=np.int64)
     starved = False
     for tags in count(2):
-        if not starved:
-            state = _climb(context, sample, splitter, labels, tags, random)
-            shares = np.bincount(state.labels, context.weights, tags) / context.weights.sum()
-            starved = shares.min() < STARVED_SHARE
-        if starved:
+        state = None if starved else _climb(context, splitter, labels, tags, random)
+        if state:
+            tagger = context.finish(state)
+        else:
+            # Past the natural number of fields, refining would empty the new tag again.
+            starved = True
             largest = int(np.bincount(labels, context.weights).argmax())
             start = context.start(splitter.split(labels, largest, tags - 1, random), tags)
             once = context.refine(start, 1)
-            state = final = State(start.posteriors, once.chain, once.score)
-        else:
-            final = context.refine(state, POSITION_ROUNDS, with_position=True)
+            state = State(start.posteriors, once.chain, once.score)
+            tagger = context.tagger(state)
         labels = state.labels
-        yield ContextRung(context.tagger(final), context.gain(state))
+        yield ContextRung(tagger, context.gain(state))
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,6 @@ class _Splitter:
     """Cuts a tag in two by the entropy criterion, which sees each distinct chunk once."""
 
     counts: Counts
-    distinct: Ints
     row_of_chunk: Ints
 
     def split(self, labels: Ints, tag: int, new: int, random: np.random.Generator) -> Ints:
@@ -68,20 +66,37 @@ class _Splitter:
         return np.where(moved & (labels == tag), new, labels)
 
 
-def _climb(
-    context: Context,
-    sample: Context,
-    splitter: _Splitter,
-    labels: Ints,
-    tags: int,
-    random: np.random.Generator,
-) -> State:
-    sampled = labels[: len(sample.weights)]
-    positions = positions_of(sample.chunks.bags.documents, np.ones_like(sampled))
-    starts: list[Callable[[], Ints]] = [
-        partial(splitter.split, sampled, tag, tags - 1, stream) for tag, stream in enumerate(random.spawn(tags - 1))
-    ]
-    starts.append(lambda: (positions * tags).astype(np.int64))
-    candidates = in_parallel(lambda start: sample.refine(sample.start(start(), tags), BRIEF_ROUNDS), starts)
-    best = max(candidates, key=lambda candidate: candidate.score)
-    return context.refine(State(sample.tagger(best).decode(context.chunks).posteriors, best.chain), FULL_ROUNDS)
+def _climb(context: Context, splitter: _Splitter, labels: Ints, tags: int, random: np.random.Generator) -> State | None:
+    """The best refinement found with one tag more than `labels` has, or None if each starves a tag."""
+    sample = context.head(SCREENED_CHUNKS)
+    starts = _starts(sample, splitter, labels[: len(sample.weights)], tags, random)
+    candidates = in_parallel(lambda start: sample.start(start(), tags), starts)
+    for rounds, survivors in HEATS:
+        candidates = _best(sample, in_parallel(partial(sample.refine, rounds=rounds), candidates), survivors)
+
+    def refine_fully(candidate: State) -> State:
+        posteriors = sample.tagger(candidate).decode(context.chunks).posteriors
+        return context.refine(State(posteriors, candidate.chain), FULL_ROUNDS)
+
+    return next(iter(_best(context, in_parallel(refine_fully, candidates), 1)), None)
+
+
+def _starts(
+    sample: Context, splitter: _Splitter, labels: Ints, tags: int, random: np.random.Generator
+) -> Iterator[Callable[[], Ints]]:
+    """Equal bands of each document; then each tag cut in two, by its words and in the middle of its runs."""
+    documents, sizes = sample.chunks.bags.documents, np.ones_like(labels)
+    yield lambda: (positions_of(documents, sizes) * tags).astype(np.int64)
+    runs = np.append(np.flatnonzero(run_starts(owners_of(documents) * tags + labels)), len(labels))
+    late_in_run = positions_of(runs, sizes) > 0.5
+    for tag, stream in enumerate(random.spawn(tags - 1)):
+        yield partial(splitter.split, labels, tag, tags - 1, stream)
+        yield partial(np.where, late_in_run & (labels == tag), tags - 1, labels)
+
+
+def _best(context: Context, states: list[State], how_many: int) -> list[State]:
+    def feeds_every_tag(state: State) -> bool:
+        shares = np.bincount(state.labels, context.weights, state.tags) / context.weights.sum()
+        return bool(shares.min() >= min(STARVED_SHARE, 0.2 / state.tags))
+
+    return sorted(filter(feeds_every_tag, states), key=lambda state: -state.score)[:how_many]

@@ -9,7 +9,7 @@ import numpy as np
 from structurer.arrays import Floats, Ints, count_pairs
 
 STABLE_SHARE = 0.85
-LEAST_RISE = 0.04
+LEAST_RISE = 0.06
 
 
 @dataclass(frozen=True)
