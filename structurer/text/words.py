@@ -10,6 +10,7 @@ import regex
 
 # These scripts put no space between words, so each character is a word and a run is searched as a phrase.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_UNSPACED_CHARACTER = regex.compile(UNSPACED)
 _LETTER_OR_DIGIT = r"[\p{L}\p{Nd}\p{Nl}]"
 # Soft hyphens and joiners are invisible, so they must not cut the word that they stand in.
 _INVISIBLE = r"\u00ad\u200c\u200d\u2060\ufe00-\ufe0f"
@@ -42,3 +43,7 @@ def fold(word: str) -> str:
 
 def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
     return [folding(word) for word in WORD.findall(text)]
+
+
+def is_unspaced(word: str) -> bool:
+    return bool(_UNSPACED_CHARACTER.match(word))
