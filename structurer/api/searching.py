@@ -6,13 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
+from structurer.api.querying import open_engine
 from structurer.arrays import Bools, Ints
 from structurer.corpus.columns import column_text
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.xml import attribute_names
 from structurer.errors import StructurerError, did_you_mean
-from structurer.query.embedded import Matches, find
+from structurer.query.embedded import Matches
+from structurer.query.engine import Engine, EngineName
 from structurer.query.keywords import Keywords
+from structurer.reporting import SILENT, Reporter
 
 
 @dataclass(frozen=True)
@@ -75,14 +78,19 @@ def search(
     tag: str | None = None,
     exact: bool = False,
     where: Mapping[str, str] | None = None,
+    engine: str | Engine = EngineName.EMBEDDED,
+    reporter: Reporter = SILENT,
 ) -> SearchResult:
     """The documents that hold every word of the query; with `tag`, all in one element of that name.
 
     Words match whole, blind to case, ligatures and (unless `exact`) accents. A "quoted phrase" stays in one
-    chunk, and a final `*` matches a prefix. `where` gives the values that columns must have.
+    chunk, and a final `*` matches a prefix. `where` gives the values that columns must have. `engine` is a name, or
+    what `open_engine` gave.
     """
     keywords = Keywords.parse(query, exact)
-    matches = find(corpus, keywords, None if tag is None else corpus.find_tag(tag))
+    within = None if tag is None else corpus.find_tag(tag)
+    with open_engine(corpus, engine, reporter=reporter) as opened:
+        matches = opened.find(keywords, within)
     if where:
         keep = _passes(corpus, matches.documents, where)
         documents = matches.documents[keep]

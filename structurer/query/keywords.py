@@ -31,6 +31,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Keywords:
+    query: str
     terms: tuple[Term, ...]
     """All must match. Their words are folded by `folding`."""
     exact: bool = False
@@ -50,7 +51,7 @@ class Keywords:
                     terms.append(Term(tuple(words), prefix and number == len(runs)))
         if not terms:
             raise StructurerError(f"The query '{query}' holds no word. Only letters and digits are searched.")
-        return cls(tuple(dict.fromkeys(terms)), exact)
+        return cls(query, tuple(dict.fromkeys(terms)), exact)
 
     @property
     def folding(self) -> Callable[[str], str]:

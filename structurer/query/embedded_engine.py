@@ -1,0 +1,39 @@
+"""The engine that needs no server."""
+
+import threading
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from structurer.corpus.corpus import Corpus
+from structurer.errors import StructurerError
+from structurer.induction.tree import Tag
+from structurer.query.embedded import Matches, find
+from structurer.query.engine import EngineName
+from structurer.query.keywords import Keywords
+from structurer.query.results import QueryResult
+
+if TYPE_CHECKING:
+    from structurer.query.xpath import WholeTree
+
+
+class EmbeddedEngine:
+    name = EngineName.EMBEDDED
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus = corpus
+        self._tree: WholeTree | None = None
+        self._lock = threading.Lock()
+
+    def find(self, keywords: Keywords, tag: Tag | None) -> Matches:
+        return find(self.corpus, keywords, tag)
+
+    def xpath(self, expression: str) -> QueryResult:
+        # A keyword search should not wait for lxml to load.
+        from structurer.query.xpath import WholeTree
+
+        with self._lock:
+            self._tree = self._tree or WholeTree(self.corpus)
+            return self._tree.select(expression)
+
+    def xquery(self, source: str, variables: Mapping[str, Any]) -> QueryResult:
+        raise StructurerError("XQuery runs on BaseX only. Use --engine basex.")

@@ -1,0 +1,123 @@
+"""Embedded XPath: over the whole corpus in memory, or over one document at a time."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from lxml import etree
+
+from structurer.corpus.corpus import Corpus
+from structurer.corpus.xml import XmlWriter
+from structurer.query import xpath1
+from structurer.query.expression import check_names, check_text, is_xpath_1
+from structurer.query.memory import check_tree_fits
+from structurer.query.nodes import TAIL, TEXT, DocumentNodes, Element, Node, outer_item, parser
+from structurer.query.results import NO_DOCUMENT, Item, QueryResult
+
+_LINES_FED = 200
+
+
+class WholeTree:
+    """Parsed for the first query, and kept. The context item is the `corpus` element."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+        self._kept: dict[Element, Any] = {}
+
+    def select(self, expression: str) -> QueryResult:
+        dialect, run = _compiled(self._corpus, expression, self._kept)
+        check_tree_fits(self._corpus, wrapped=dialect != xpath1.DIALECT)
+        found = run(self._root)
+        numbers = np.fromiter(map(self._number, found), np.int64, len(found))
+        nodes_of = lru_cache(1)(lambda number: DocumentNodes(self._corpus, number, self._documents[number]))
+
+        def item(place: int) -> Item:
+            node, number = found[place], int(numbers[place])
+            if number != NO_DOCUMENT:
+                return nodes_of(number).item(node)
+            if isinstance(node, Node) and node.part == TAIL:
+                return outer_item(self._corpus, "text", self._numbers[node.element] + 1)
+            return _outer_or_value(self._corpus, node)
+
+        return QueryResult(self._corpus, dialect, numbers, item)
+
+    @cached_property
+    def _root(self) -> Element:
+        lines, reader = XmlWriter(self._corpus.store.columns).corpus(self._corpus.tagged()), parser()
+        while block := "".join(islice(lines, _LINES_FED)):
+            reader.feed(block.encode())
+        return reader.close()
+
+    @cached_property
+    def _documents(self) -> list[Element]:
+        return list(self._root)
+
+    @cached_property
+    def _numbers(self) -> dict[Element, int]:
+        return {element: number for number, element in enumerate(self._documents)}
+
+    def _number(self, node: Any) -> int:
+        if not isinstance(node, Node):
+            return NO_DOCUMENT
+        element = node.element.getparent() if node.part == TAIL else node.element
+        while element is not None and element not in self._numbers:
+            element = element.getparent()
+        return self._numbers.get(element, NO_DOCUMENT)
+
+
+class PerDocument:
+    """Runs an XPath on each document, alone in a `corpus` and as the context item. Iterating streams the items."""
+
+    def __init__(self, corpus: Corpus, expression: str) -> None:
+        self._corpus = corpus
+        self.dialect, self._run = _compiled(corpus, expression, None)
+
+    def __iter__(self) -> Iterator[Item]:
+        writer, reader = XmlWriter(self._corpus.store.columns), parser()
+        for number, tagged in enumerate(self._corpus.tagged()):
+            root = etree.fromstring(f'<corpus xml:space="preserve">{writer.document(tagged)}</corpus>', reader)
+            id_, document = tagged.document.id, root[0]
+            nodes = DocumentNodes(self._corpus, number, document, id_)
+            for found in self._run(document):
+                if not isinstance(found, Node):
+                    yield Item("value", _json_value(found), id_)
+                elif found.element is not None and found.element is not root:
+                    yield nodes.item(found)
+
+
+def _compiled(
+    corpus: Corpus, expression: str, kept: dict[Element, Any] | None
+) -> tuple[str, Callable[[Element], list[Any]]]:
+    """`kept` holds elementpath's view of a tree from one query to the next."""
+    check_text(expression)
+    if is_xpath_1(expression):
+        dialect, run = xpath1.DIALECT, xpath1.compiled(expression)
+    else:
+        from structurer.query import xpath3
+
+        dialect, run = xpath3.DIALECT, xpath3.compiled(expression, kept)
+    check_names(corpus, expression)
+    return dialect, run
+
+
+def _outer_or_value(corpus: Corpus, found: Any) -> Item:
+    if not isinstance(found, Node):
+        return Item("value", _json_value(found))
+    kinds = {"": "element", TEXT: "text"}
+    return outer_item(corpus, "document" if found.element is None else kinds.get(found.part, "attribute"))
+
+
+def _json_value(value: Any) -> Any:
+    """XPath 1.0 counts in floats, and JSON has no NaN."""
+    if isinstance(value, dict):
+        return {key: _json_value(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [*map(_json_value, value)]
+    if not isinstance(value, float):
+        return value
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "INF" if value > 0 else "-INF"
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
