@@ -61,7 +61,7 @@ def describe(corpus: Corpus, *, words: int = 8, examples: int = 2) -> Descriptio
         documents=len(corpus),
         chunks=len(corpus.chunks),
         method=summary.method.value,
-        cut=corpus.card.partitions[tree.leaves[0].clusters[0].partition],
+        cut=corpus.card.cut_of(tree),
         notes=list(summary.notes),
         tags=[describe_tag(root) for root in tree.roots],
         rungs=list(summary.rungs),

@@ -1,45 +1,37 @@
 """An open corpus folder."""
 
-import sqlite3
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import blake2b
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeVar
 
 import numpy as np
 
-from structurer.arrays import Bools, Ints, take_groups
+from structurer.arrays import Bools, Ints
 from structurer.corpus.chunk_table import ChunkTable
-from structurer.corpus.folder import TAGS, Folder
+from structurer.corpus.folder import HISTORY, TAGS, Folder, damage_reported
+from structurer.corpus.frames import Tabular
 from structurer.corpus.model_card import ModelCard
+from structurer.corpus.records import chunk_rows, wide_rows
 from structurer.corpus.store import Store
-from structurer.corpus.tag_file import parse_tags
+from structurer.corpus.tag_file import decode_tags, parse_tags
+from structurer.corpus.tag_history import TagHistory
+from structurer.corpus.tag_state import TagState
+from structurer.corpus.tagged import Chunk as Chunk
+from structurer.corpus.tagged import TaggedDocument as TaggedDocument
+from structurer.corpus.tagged import tagged_documents
 from structurer.errors import StructurerError
+from structurer.induction.leaves import LeafFinder
 from structurer.induction.tree import Tag, Tree
-from structurer.text.document import Document
 
+_Read = TypeVar("_Read")
 _PAGE = 1000
 
 
-class Chunk(NamedTuple):
-    start: int
-    end: int
-    path: tuple[str, ...]
-    """Tag names, from a root down to the leaf."""
-    confidence: float
-    entropy: float
-    clusters: list[int]
-    """At P2 … PK."""
-
-
-class TaggedDocument(NamedTuple):
-    document: Document
-    chunks: list[Chunk]
-
-
 @dataclass(frozen=True)
-class Corpus:
+class Corpus(Tabular):
     """One generation and one tree. It stays whole and unchanged whatever writers do afterwards."""
 
     folder: Folder
@@ -48,27 +40,60 @@ class Corpus:
     store: Store
     chunks: ChunkTable
     tree: Tree
+    _tag_file: bytes = field(repr=False)
+    _history_file: bytes = field(repr=False)
 
     @classmethod
     def open(cls, path: str | Path) -> "Corpus":
+        return cls.open_with(path, lambda corpus: None)[0]
+
+    @classmethod
+    def open_with(cls, path: str | Path, read: Callable[["Corpus"], _Read]) -> tuple["Corpus", _Read]:
+        """The corpus, and what `read` takes from the same generation before a writer can delete it."""
         folder = Folder(Path(path))
         while True:
             generation = folder.generation()
+            # A writer may swap the generation while it is being opened.
             try:
-                return cls._open(folder, generation)
+                corpus = cls._open(folder, generation)
+                more = read(corpus)
             except StructurerError:
-                # A writer may have swapped the generation while it was being opened.
                 if folder.generation() == generation:
                     raise
+            else:
+                if folder.generation() == generation:
+                    return corpus, more
 
     @classmethod
     def _open(cls, folder: Folder, generation: Path) -> "Corpus":
-        try:
+        with damage_reported(generation):
             card, store, chunks = ModelCard.load(generation), Store(generation), ChunkTable.open(generation)
-            tags = folder.read_tags(generation).decode("utf-8-sig", "replace")
-        except (OSError, ValueError, LookupError, TypeError, EOFError, sqlite3.Error) as error:
-            raise StructurerError(f"{folder.path} cannot be opened ({error}). Build it again.") from error
-        return cls(folder, generation, card, store, chunks, parse_tags(tags, card, str(folder.path / TAGS)))
+        tags, history, source = folder.read(TAGS, generation), folder.read(HISTORY, generation), folder.path / TAGS
+        try:
+            tree, _ = parse_tags(decode_tags(tags, source), card, str(source))
+        except StructurerError as error:
+            has_versions = TagHistory.read(history, folder.path / HISTORY).versions
+            way_out = f"go back with: structurer tags undo {folder.path}" if has_versions else "build the corpus again."
+            raise StructurerError(f"{error}\nCorrect the file, or {way_out}") from None
+        return cls(folder, generation, card, store, chunks, tree, tags, history)
+
+    @cached_property
+    def version(self) -> str:
+        """Changes whenever the documents or the tags do."""
+        return blake2b(self.generation.name.encode() + self._tag_file, digest_size=8).hexdigest()
+
+    def is_current(self) -> bool:
+        """Whether the folder is still as this snapshot has it. Reads two small files."""
+        return self.folder.current() == self.generation and self.folder.read(TAGS, self.generation) == self._tag_file
+
+    def latest(self) -> "Corpus":
+        """This snapshot while it is current, or else a new one."""
+        return self if self.is_current() else Corpus.open(self.folder.path)
+
+    def tag_state(self) -> TagState:
+        """A copy to edit."""
+        history = TagHistory.read(self._history_file, self.folder.path / HISTORY)
+        return TagState.read(self.card, decode_tags(self._tag_file, self.folder.path / TAGS), history, self.folder)
 
     def __len__(self) -> int:
         return len(self.chunks.chunk_counts)
@@ -77,11 +102,17 @@ class Corpus:
         return f"<Corpus {self.folder.path}: {len(self):,} documents, {len(self.tree.leaves)} leaf tags>"
 
     def find_tag(self, name: str) -> Tag:
-        """The tag with this name or path."""
-        return self.tree.find(name)
+        """The tag that has this name or path, or else that last had it."""
+        try:
+            return self.tree.find(name)
+        except StructurerError:
+            if tag := self._history.find(name, self.tree):
+                return tag
+            raise
 
     def tag_by_id(self, tag_id: int) -> Tag | None:
-        return next((tag for tag in self.tree.tags if tag.id == tag_id), None)
+        """The tag with this id, or the one that it was merged into; None if no one tag stands for it now."""
+        return self.tree.by_id.get(tag_id) or self._history.follow(tag_id, self.tree)
 
     def ladder(self) -> list[Ints]:
         """For P2 … PK, each chunk's cluster, from 0."""
@@ -89,13 +120,7 @@ class Corpus:
 
     def assignments(self, chunks: Ints | slice) -> tuple[Ints, Ints]:
         """The leaf number of each of these chunks, and its confidence in percent."""
-        leaves = np.zeros(len(self.chunks.word_counts[chunks]), dtype=np.int16)
-        confidence = np.zeros(len(leaves), dtype=np.uint8)
-        for column, leaf_of_cluster in self._leaf_tables:
-            found = leaf_of_cluster[self.chunks.clusters[chunks, column]]
-            np.copyto(leaves, found, where=found >= 0)
-            np.copyto(confidence, self.chunks.confidence[chunks, column], where=found >= 0)
-        return leaves, confidence
+        return self._finder.assign(self.chunks.clusters, self.chunks.confidence, chunks)
 
     @cached_property
     def leaves(self) -> Ints:
@@ -109,31 +134,25 @@ class Corpus:
     def tagged(self, numbers: Ints | None = None) -> Iterator[TaggedDocument]:
         """The chosen documents in the order given, or all in input order."""
         numbers = np.arange(len(self)) if numbers is None else numbers
-        paths = [self.tree.paths[leaf.id] for leaf in self.tree.leaves]
         for start in range(0, len(numbers), _PAGE):
             page = numbers[start : start + _PAGE]
-            offsets, rows = take_groups(self.chunks.documents, page)
-            leaves, confidence = self.assignments(rows)
-            columns = (
-                *self.chunks.bounds[rows].T.tolist(),
-                [paths[leaf] for leaf in leaves.tolist()],
-                (confidence / 100).tolist(),
-                self.chunks.entropies[rows].astype(np.float64).round(2).tolist(),
-                self.chunks.clusters[rows, : len(self.card.summary.rungs)].tolist(),
-            )
-            chunks = list(map(Chunk._make, zip(*columns, strict=True)))
-            for place, document in enumerate(self.store.documents(page)):
-                yield TaggedDocument(document, chunks[offsets[place] : offsets[place + 1]])
+            yield from tagged_documents(self.store.documents(page), page, self.chunks, self.tree, self.card)
+
+    def rows(self, wide: bool = False) -> Iterator[list[Any]]:
+        columns = self.store.columns
+        return wide_rows(self.tagged(), columns, self.tree) if wide else chunk_rows(self.tagged(), columns)
 
     @cached_property
-    def _leaf_tables(self) -> list[tuple[int, Ints]]:
-        """For each column of clusters that the tree uses, the leaf of each cluster, or -1."""
-        tables: dict[str, Ints] = {}
-        for number, leaf in enumerate(self.tree.leaves):
-            for partition, cluster in leaf.clusters:
-                unused = np.full(self.card.partitions[partition] + 1, -1, dtype=np.int16)
-                tables.setdefault(partition, unused)[cluster] = number
-        return [(column, tables[name]) for column, name in enumerate(self.card.partitions) if name in tables]
+    def _finder(self) -> LeafFinder:
+        return LeafFinder(self.tree, self.card.partitions)
+
+    @cached_property
+    def _history(self) -> TagHistory:
+        return self.tag_state().history
+
+
+def folder_of(corpus: Corpus | str | Path) -> Folder:
+    return corpus.folder if isinstance(corpus, Corpus) else Folder(Path(corpus))
 
 
 open_corpus = Corpus.open

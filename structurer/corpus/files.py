@@ -28,7 +28,7 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
 
 def write_atomically(path: Path, text: str, scratch: Path | None = None) -> None:
     with replacing(path, scratch) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_bytes(text.encode())
 
 
 @contextmanager
@@ -46,6 +46,14 @@ def output_file(out: str | Path | BinaryIO) -> Iterator[BinaryIO]:
     else:
         with replacing(path.resolve()) as draft, draft.open("wb") as file:
             yield file
+
+
+def link_or_copy(source: Path, target: Path) -> None:
+    """For a file that neither side will ever change."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def sync(path: Path) -> None:

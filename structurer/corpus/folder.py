@@ -7,21 +7,30 @@ import json
 import re
 import secrets
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from zipfile import BadZipFile
 
-from structurer.corpus.files import sync, write_atomically
+from structurer.corpus.files import replacing, sync, write_atomically
 from structurer.errors import StructurerError
 
 FORMAT_VERSION = 1
 POINTER = "structurer.json"
 TAGS = "tags.txt"
+HISTORY = "tag-history.json"
+_TAG_FILES = (HISTORY, TAGS)
 _LOCK = ".structurer.lock"
 _GENERATIONS = "generations"
 _GENERATION_NAME = re.compile(r"[0-9a-f]{16}")
 _LOCK_WAIT_SECONDS = 10
+
+
+class NewerFormat(StructurerError):
+    """Unlike damage, this is never built over."""
 
 
 @dataclass(frozen=True)
@@ -31,29 +40,47 @@ class Folder:
     def generation(self) -> Path:
         """The generation that the pointer names."""
         if not self.is_built:
+            if self._is_ours():
+                raise StructurerError(f"{self.path} holds no finished corpus. Build it again.")
             found = "is not a corpus folder" if self.path.exists() else "does not exist"
             raise StructurerError(f"{self.path} {found}. Make one with: structurer build INPUT --out DIR")
-        pointer = self._pointer()
-        if pointer is None:
+        generation = self.current()
+        if generation is None:
             raise StructurerError(
-                f"{self.path / POINTER} is damaged, or is not Structurer's. Delete it and build the corpus again."
+                f"{self.path / POINTER} is damaged, or is not Structurer's. If this was a corpus, build it again."
             )
-        return self.path / _GENERATIONS / pointer
+        return generation
 
     @property
     def is_built(self) -> bool:
         return (self.path / POINTER).is_file()
 
-    def read_tags(self, generation: Path) -> bytes:
-        """A generation brings its own tag file, which counts until it has been moved out to the top."""
-        try:
-            return (generation / TAGS).read_bytes()
-        except FileNotFoundError:
-            return (self.path / TAGS).read_bytes()
+    def read(self, name: str, generation: Path | None) -> bytes:
+        """A tag file, empty if it is missing. A generation's own counts until it has been moved out to the top."""
+        for directory in filter(None, (generation, self.path)):
+            with suppress(FileNotFoundError):
+                return (directory / name).read_bytes()
+        return b""
+
+    def keep_old_tags(self, content: bytes) -> Path:
+        """Save a tag file that is about to be replaced, under the first free number."""
+        for number in count(1):
+            path = self.path / f"tags.old-{number}.txt"
+            if not path.exists() or path.read_bytes() == content:
+                break
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+        return path
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the writer's lock, which every change to the folder needs."""
+        self.generation()
+        with self._locked():
+            yield
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
         try:
@@ -71,15 +98,16 @@ class Folder:
     def building(self) -> Iterator[None]:
         """As `writing`, for a folder that may be empty or missing, and is left so on failure."""
         self._refuse_if_foreign()
+        is_new = not self._is_ours()
         made = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
         self.path.mkdir(parents=True, exist_ok=True)
         locked = False
         try:
-            with self.writing():
+            with self._locked():
                 locked = True
                 yield
         finally:
-            if locked and not self.is_built:
+            if locked and is_new and not self.is_built:
                 (self.path / _LOCK).unlink(missing_ok=True)
                 for folder in (self.path / _GENERATIONS, *made):
                     with suppress(OSError):
@@ -90,44 +118,76 @@ class Folder:
         """Under the lock, yield a directory to fill. It becomes the corpus if the block ends without error."""
         generation = self.path / _GENERATIONS / secrets.token_hex(8)
         generation.mkdir(parents=True)
-        yield generation
-        for path in (*generation.iterdir(), generation, generation.parent):
-            sync(path)
-        pointer = {"format": FORMAT_VERSION, "generation": generation.name}
-        write_atomically(self.path / POINTER, json.dumps(pointer) + "\n", scratch=generation)
+        try:
+            yield generation
+            for path in (*generation.iterdir(), generation, generation.parent):
+                sync(path)
+            pointer = {"format": FORMAT_VERSION, "generation": generation.name}
+            write_atomically(self.path / POINTER, json.dumps(pointer) + "\n", scratch=generation)
+        finally:
+            if self.current() != generation:
+                shutil.rmtree(generation, ignore_errors=True)
 
-    def _pointer(self) -> str | None:
+    def current(self) -> Path | None:
+        """The generation that the pointer names, if there is a sound pointer."""
         try:
             pointer = json.loads((self.path / POINTER).read_bytes())
             check_format(pointer["format"], self.path)
-            return pointer["generation"] if _GENERATION_NAME.fullmatch(pointer["generation"]) else None
-        except (ValueError, KeyError, TypeError):
+            name: str = pointer["generation"]
+            return self.path / _GENERATIONS / name if _GENERATION_NAME.fullmatch(name) else None
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
             return None
 
+    def _generations(self) -> list[Path]:
+        return [path for path in (self.path / _GENERATIONS).glob("*") if _GENERATION_NAME.fullmatch(path.name)]
+
+    def _is_ours(self) -> bool:
+        """Whether a corpus was built or begun here, however little of it is left."""
+        if (self.path / _LOCK).exists() or (self.path / HISTORY).is_file() or self.current():
+            return True
+        tags = self.path / TAGS
+        return tags.is_file() and bool(re.search(rb"(?m)^model = [0-9a-f]{12}\s", tags.read_bytes()))
+
     def _refuse_if_foreign(self) -> None:
-        if self.is_built:
-            self.generation()
-        elif self.path.exists():
-            is_ours = (self.path / _LOCK).exists() and not (self.path / TAGS).exists()
-            if not is_ours and (not self.path.is_dir() or any(self.path.iterdir())):
-                raise StructurerError(
-                    f"{self.path} exists and is not a corpus folder, so it is left alone. "
-                    "Give --out a new or empty folder."
-                )
+        self.current()
+        if self.path.exists() and not self._is_ours() and (not self.path.is_dir() or any(self.path.iterdir())):
+            raise StructurerError(
+                f"{self.path} exists and is not a corpus folder, so it is left alone. Give --out a new or empty folder."
+            )
 
     def _tidy(self) -> None:
-        """Finish what the last swap began, and delete every generation but the current one."""
-        current = self.generation() if self.is_built else None
-        if current and (current / TAGS).exists():
-            (current / TAGS).replace(self.path / TAGS)
-            sync(self.path)
-        for generation in (self.path / _GENERATIONS).glob("*"):
-            if generation != current and _GENERATION_NAME.fullmatch(generation.name):
+        """Finish what the last swap began, and delete the other generations and what killed writers left."""
+        current = self.current()
+        # With no sound pointer, a generation may be the only copy of the texts.
+        if current is None or not current.is_dir():
+            return
+        brought, top = current / TAGS, self.path / TAGS
+        if brought.exists() and top.exists() and top.stat().st_mtime_ns > brought.stat().st_mtime_ns:
+            self.keep_old_tags(top.read_bytes())  # Someone saved it while the generation was being written.
+        for name in _TAG_FILES:
+            if (current / name).exists():
+                (current / name).replace(self.path / name)
+                sync(self.path)
+        for draft in self.path.glob(".tag*.????????.part"):
+            draft.unlink()
+        for generation in self._generations():
+            if generation != current:
                 shutil.rmtree(generation, ignore_errors=True)
+
+
+@contextmanager
+def damage_reported(generation: Path) -> Iterator[None]:
+    """For reading a generation's files, which fails in many ways when one is cut short or missing."""
+    try:
+        yield
+    except PermissionError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, sqlite3.Error) as error:
+        raise StructurerError(f"{generation.parent.parent} is damaged ({error}). Build it again.") from error
 
 
 def check_format(version: int, path: Path) -> None:
     if version > FORMAT_VERSION:
-        raise StructurerError(
+        raise NewerFormat(
             f"{path} has format {version}, and this Structurer reads up to {FORMAT_VERSION}. Upgrade Structurer."
         )

@@ -1,13 +1,14 @@
 """The JSON half of a saved model: all that opening a corpus needs to know of it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from structurer.corpus.folder import FORMAT_VERSION, check_format
 from structurer.induction.flow import Rung
 from structurer.induction.options import FitOptions, Method
 from structurer.induction.summary import FitSummary
+from structurer.induction.tree import Cluster, Tree
 from structurer.text.chunking import Chunker
 
 _CARD_FILE = "model.json"
@@ -20,6 +21,18 @@ class ModelCard:
     summary: FitSummary
     partitions: dict[str, int]
     """The number of clusters of each partition, in the order of the chunk table's columns."""
+    splits: dict[str, tuple[Cluster, ...]] = field(default_factory=dict)
+    """For the partitions that are splits, the clusters that they divide."""
+
+    def partitions_of(self, tree: Tree) -> list[str]:
+        """The rung that a tree is cut at, then the splits that it uses, directly or through later ones."""
+        used = {cluster.partition for leaf in tree.leaves for cluster in leaf.clusters}
+        for split, within in reversed(self.splits.items()):
+            used.update(cluster.partition for cluster in within if split in used)
+        return [partition for partition in self.partitions if partition in used]
+
+    def cut_of(self, tree: Tree) -> int:
+        return self.partitions[self.partitions_of(tree)[0]]
 
     def save(self, directory: Path) -> None:
         card = json.dumps({"format": FORMAT_VERSION, **asdict(self)}, indent=1)
@@ -38,4 +51,5 @@ class ModelCard:
             fit["cut"],
             tuple(fit["notes"]),
         )
-        return cls(card["id"], summary, card["partitions"])
+        splits = {split: tuple(Cluster(*each) for each in within) for split, within in card["splits"].items()}
+        return cls(card["id"], summary, card["partitions"], splits)

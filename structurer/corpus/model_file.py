@@ -1,12 +1,13 @@
 """A model on disk: its card, and its arrays. Nothing is pickled."""
 
-from dataclasses import asdict
+from dataclasses import fields
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from structurer.corpus.folder import damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.induction.features import Vocabulary
 from structurer.induction.model import Model
@@ -15,29 +16,36 @@ from structurer.induction.taggers import ContextTagger, EntropyTagger, Tagger
 _ARRAYS_FILE = "model.npz"
 
 
-def save_model(model: Model, directory: Path) -> ModelCard:
-    words = np.frombuffer(" ".join(model.vocabulary.words).encode(), dtype=np.uint8)
-    arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs}
-    for partition, tagger in model.taggers.items():
-        arrays.update({f"{partition}.{name}": array for name, array in asdict(tagger).items()})
-    np.savez(directory / _ARRAYS_FILE, **arrays)
-
-    digest = blake2b(digest_size=6)
-    for array in arrays.values():
-        digest.update(array.tobytes())
-    partitions = {partition: tagger.cluster_count for partition, tagger in model.taggers.items()}
-    card = ModelCard(digest.hexdigest(), model.summary, partitions)
-    card.save(directory)
-    return card
+def card_of(model: Model, model_id: str | None = None) -> ModelCard:
+    """A model keeps the id of its fit when it is split, or forgets words."""
+    if model_id is None:
+        digest = blake2b(digest_size=6)
+        for array in _arrays(model).values():
+            digest.update(array.tobytes())
+        model_id = digest.hexdigest()
+    return ModelCard(model_id, model.summary, model.partitions, model.splits)
 
 
-def load_model(directory: Path) -> Model:
-    card = ModelCard.load(directory)
-    with np.load(directory / _ARRAYS_FILE) as arrays:
+def save_model(model: Model, model_id: str, directory: Path) -> None:
+    np.savez(directory / _ARRAYS_FILE, **_arrays(model))
+    card_of(model, model_id).save(directory)
+
+
+def load_model(generation: Path) -> Model:
+    with damage_reported(generation), (generation / _ARRAYS_FILE).open("rb") as file, np.load(file) as arrays:
+        card = ModelCard.load(generation)
 
         def tagger(partition: str) -> Tagger:
             own = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{partition}.")}
             return ContextTagger(**own) if "chain" in own else EntropyTagger(**own)
 
         vocabulary = Vocabulary(arrays["words"].tobytes().decode().split(), arrays["pairs"])
-        return Model(card.summary, vocabulary, {partition: tagger(partition) for partition in card.partitions})
+        return Model(card.summary, vocabulary, {name: tagger(name) for name in card.partitions}, card.splits)
+
+
+def _arrays(model: Model) -> dict[str, Any]:
+    words = np.frombuffer(" ".join(model.vocabulary.words).encode(), dtype=np.uint8)
+    arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs}
+    for partition, tagger in model.taggers.items():
+        arrays.update({f"{partition}.{field.name}": getattr(tagger, field.name) for field in fields(tagger)})
+    return arrays

@@ -57,6 +57,14 @@ class Store:
     def count(self) -> int:
         return int(self._rows("SELECT coalesce(max(number) + 1, 0) FROM documents")[0][0])
 
+    @property
+    def documents_ever(self) -> int:
+        """Counting those that have been removed, so that a row number is never given twice."""
+        return max(self.count, int(self._rows("PRAGMA user_version")[0][0]))
+
+    def hashes(self) -> Ints:
+        return self._integers("SELECT group_concat(hash) FROM documents")
+
     def ids(self, numbers: Ints) -> list[str]:
         query = "SELECT json_group_array(documents.id) FROM json_each(?) CROSS JOIN documents ON number = value"
         ids: list[str] = json.loads(self._rows(query, _listing(numbers))[0][0])

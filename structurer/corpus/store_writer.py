@@ -36,6 +36,9 @@ class StoreWriter:
             self._columns.update(dict.fromkeys(document.columns))
         self._connection.executemany("INSERT OR IGNORE INTO columns VALUES (?)", zip(self._columns))
 
+    def set_documents_ever(self, count: int) -> None:
+        self._connection.execute(f"PRAGMA user_version = {count:d}")
+
     def index_chunks(self, first_number: int, tokens: Tokens) -> None:
         """SQLite does this work without the GIL, while the caller prepares the next batch."""
         chunks = json.dumps(tokens.folded_chunks(), ensure_ascii=False)

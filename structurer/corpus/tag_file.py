@@ -1,39 +1,73 @@
 """The tree as a text file that people read, edit and keep."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from pathlib import Path
 from typing import NoReturn
+from zlib import crc32
 
 from structurer.corpus.model_card import ModelCard
 from structurer.errors import StructurerError
 from structurer.induction.tree import Cluster, Tag, Tree
 from structurer.text.xml_names import tag_name_fault
 
+FIRST_HAND_ID = 100_000
+"""A tag that was written with no id gets one from its name, from here up, so that other edits leave it alone."""
+MODEL_LINE = re.compile(r"^[ \t]*model[ \t]*=[ \t]*(\w+)[ \t]*(?:#.*)?\r?$", re.MULTILINE)
+_DEEPEST = 120
 _HEADER = """\
 # The tags of this corpus, one a line. Children are indented under their parent.
 # Change a name, move a line or add a parent here: search and exports follow at once.
 #   id        stays with the tag for good; a new tag needs none
-#   clusters  the chunks of a leaf; P6.3 is cluster 3 of rung P6, and each cluster stands in one leaf
+#   clusters  the chunks of a leaf; P6.3 is cluster 3 of rung P6, S1.2 is part 2 of a split,
+#             and each cluster stands in one leaf
 #   origin    where the tag arose in the ladder
 """
-_MODEL_LINE = re.compile(r"model\s*=\s*(\w+)")
-_SETTING = re.compile(r"\s+(id|clusters|origin)\s*=\s*")
+_SETTING = re.compile(r"(?<!\S)(id|clusters|origin)\s*=")
 _CLUSTER = re.compile(r"(\w+)\.(\d{1,3})", re.ASCII)
 
 
-def format_tags(tree: Tree, card: ModelCard) -> str:
+@dataclass
+class Comments:
+    """Where comments and blank lines stand, so that rewriting the file keeps them."""
+
+    head: list[str] = field(default_factory=_HEADER.split("\n").copy)
+    above: dict[int, list[str]] = field(default_factory=dict)
+    beside: dict[int, str] = field(default_factory=dict)
+    tail: list[str] = field(default_factory=list)
+
+
+def format_tags(tree: Tree, card: ModelCard, comments: Comments, heirs: Mapping[int, int]) -> str:
+    """The comments of a tag that is gone pass to its heir, or to the end."""
+    above = {tag.id: [*comments.above.get(tag.id, ())] for tag in tree.tags}
+    tail = [*comments.tail]
+    for gone in sorted({*comments.above, *comments.beside} - above.keys()):
+        orphans = [*comments.above.get(gone, ()), comments.beside.get(gone, "")]
+        above.get(heirs.get(gone, gone), tail).extend(line for line in orphans if line.strip())
+
     labels = {tag.id: "  " * (len(tree.paths[tag.id]) - 1) + tag.name for tag in tree.tags}
     width = max(map(len, labels.values()))
-    lines = [_HEADER, f"model = {card.id}\n"]
+    lines = [*comments.head, f"model = {card.id}", ""]
     for tag in tree.tags:
         lists = {"clusters": tag.clusters, "origin": tag.origin}
         settings = [f"{key}={','.join(map(str, clusters))}" for key, clusters in lists.items() if clusters]
-        lines.append("  ".join([labels[tag.id].ljust(width), f"id={tag.id:<2}", *settings]).rstrip())
-    return "\n".join(lines) + "\n"
+        parts = [labels[tag.id].ljust(width), f"id={tag.id:<2}", *settings, comments.beside.get(tag.id, "")]
+        lines += [*above[tag.id], "  ".join(parts).rstrip()]
+    return "\n".join([*lines, *tail]) + "\n"
 
 
-def parse_tags(text: str, card: ModelCard, source: str) -> Tree:
+def decode_tags(content: bytes, source: Path) -> str:
+    if content.isascii():
+        return content.decode()
+    # Only a file with accents, or saved as UTF-16, pays for loading the readers.
+    from structurer.text.reading.decoding import read_lines
+    from structurer.text.reading.source import Options
+
+    return "".join(read_lines(str(source), iter([content]), Options((), None, None, lambda remark: None)))
+
+
+def parse_tags(text: str, card: ModelCard, source: str) -> tuple[Tree, Comments]:
     """Raises an error with the line and the cause of the first mistake. `source` names the file."""
     return _Parser(card, source).parse(text)
 
@@ -47,44 +81,58 @@ class _Line:
     clusters: tuple[Cluster, ...] = ()
     origin: tuple[Cluster, ...] = ()
     children: list["_Line"] = field(default_factory=list)
+    above: list[str] = field(default_factory=list)
+    beside: str = ""
 
 
 class _Parser:
     def __init__(self, card: ModelCard, source: str) -> None:
         self._card, self._source = card, source
         self._seen: dict[str, int] = {}
+        self._comments = Comments(head=[])
 
-    def parse(self, text: str) -> Tree:
+    def parse(self, text: str) -> tuple[Tree, Comments]:
         top = _Line(0, -1)
-        open_lines, ids, has_model = [top], [0], False
-        for number, raw in enumerate(text.expandtabs(4).splitlines(), start=1):
-            content = raw.partition("#")[0].rstrip()
-            if model := _MODEL_LINE.fullmatch(content.strip()):
+        open_lines, has_model = [top], False
+        pending: list[str] = []
+        for number, raw in enumerate(re.split(r"\r\n?|\n", text.rstrip()), start=1):
+            content = raw.partition("#")[0]
+            comment = raw[len(content) :].rstrip()
+            if model := MODEL_LINE.fullmatch(content.strip()):
                 if model[1] != self._card.id:
                     self._fail(number, f"these tags are for model {model[1]}, not this corpus's ({self._card.id}).")
-                has_model = True
-            elif content:
-                line = self._read_line(number, content)
-                while open_lines[-1].indent >= line.indent:
-                    open_lines.pop()
-                siblings = open_lines[-1].children
-                if siblings and siblings[0].indent != line.indent:
-                    self._fail(number, f"'{line.name}' lines up with no tag above it. Indent it as its siblings.")
-                siblings.append(line)
-                open_lines.append(line)
-                ids.append(line.id or 0)
+                self._comments.head += [*pending, comment] if comment else pending
+                has_model, pending = True, []
+            elif not content.strip():
+                if comment or pending or top.children:
+                    pending.append(raw.rstrip())
+            else:
+                line = self._read_line(number, content.expandtabs(4))
+                line.above, line.beside, pending = pending, comment, []
+                self._place(line, open_lines)
         if not has_model or not top.children:
             raise StructurerError(f"{self._source} needs the line 'model = {self._card.id}', then its tags.")
-        new_ids = count(max(ids) + 1)
-        tree = Tree(tuple(self._tag(line, new_ids) for line in top.children))
+        self._comments.tail = pending
+        tree = Tree(tuple(map(self._tag, top.children)))
         self._check_cover(tree)
-        return tree
+        return tree, self._comments
+
+    def _place(self, line: _Line, open_lines: list[_Line]) -> None:
+        while open_lines[-1].indent >= line.indent:
+            open_lines.pop()
+        siblings = open_lines[-1].children
+        if siblings and siblings[0].indent != line.indent:
+            self._fail(line.number, f"'{line.name}' lines up with no tag above it. Indent it as its siblings.")
+        if len(open_lines) > _DEEPEST:
+            self._fail(line.number, f"tags may be nested {_DEEPEST} deep at most.")
+        siblings.append(line)
+        open_lines.append(line)
 
     def _read_line(self, number: int, content: str) -> _Line:
-        name, *rest = _SETTING.split(content.strip())
+        name, *rest = (part.strip() for part in _SETTING.split(content))
         settings = dict(zip(rest[::2], rest[1::2], strict=True))
-        if "=" in name:
-            self._fail(number, "a line holds a name, then any of id=, clusters= and origin=.")
+        if not name or 2 * len(settings) < len(rest) or any("=" in part for part in (name, *rest)):
+            self._fail(number, "a line holds a name, then any of id=, clusters= and origin=, each once.")
         if fault := tag_name_fault(name):
             self._fail(number, fault)
         line = _Line(number, len(content) - len(content.lstrip()), name)
@@ -110,23 +158,48 @@ class _Parser:
             clusters.append(Cluster(parts[1], int(parts[2])))
         return tuple(clusters)
 
-    def _tag(self, line: _Line, new_ids: "count[int]") -> Tag:
+    def _tag(self, line: _Line) -> Tag:
         if line.children and line.clusters:
             self._fail(line.number, f"'{line.name}' has clusters and children; only a leaf has clusters.")
         if not line.children and not line.clusters:
             self._fail(line.number, f"'{line.name}' is empty. Give it clusters=, or indent tags under it.")
-        children = tuple(self._tag(child, new_ids) for child in line.children)
-        return Tag(line.id or next(new_ids), line.name, children, line.clusters, line.origin)
+        id_ = line.id or self._id_from_name(line)
+        if line.above:
+            self._comments.above[id_] = line.above
+        if line.beside:
+            self._comments.beside[id_] = line.beside
+        return Tag(id_, line.name, tuple(map(self._tag, line.children)), line.clusters, line.origin)
+
+    def _id_from_name(self, line: _Line) -> int:
+        id_ = FIRST_HAND_ID + crc32(line.name.encode()) % (9 * FIRST_HAND_ID)
+        while self._seen.setdefault(f"id {id_}", line.number) != line.number:
+            id_ += 1
+        return id_
 
     def _check_cover(self, tree: Tree) -> None:
-        used = [cluster for leaf in tree.leaves for cluster in leaf.clusters]
-        rung = used[0].partition
-        for cluster in used:
+        """Every chunk stands in one leaf: the clusters make up one rung, where a split may stand for some."""
+        lines = {cluster: self._seen[f"cluster {cluster}"] for leaf in tree.leaves for cluster in leaf.clusters}
+        for split, within in reversed(self._card.splits.items()):
+            if any(cluster.partition == split for cluster in lines):
+                number = self._take_all(split, lines)
+                for cluster in within:
+                    if cluster in lines:
+                        self._fail(lines[cluster], f"{split} on line {number} already holds the chunks of {cluster}.")
+                    lines[cluster] = number
+        rungs = [cluster.partition for cluster in lines]
+        rung = max(rungs, key=rungs.count)
+        for cluster, number in lines.items():
             if cluster.partition != rung:
-                self._fail(self._seen[f"cluster {cluster}"], f"{cluster} is not of rung {rung}, as the first is.")
-        for number in range(1, self._card.partitions[rung] + 1):
-            if Cluster(rung, number) not in used:
-                raise StructurerError(f"{self._source}: cluster {rung}.{number} stands in no leaf. Add it to one.")
+                self._fail(number, f"{cluster} is not of rung {rung}, as the other clusters are.")
+        self._take_all(rung, lines)
+
+    def _take_all(self, partition: str, lines: dict[Cluster, int]) -> int:
+        """Take a partition's clusters out, and return the first of their lines."""
+        clusters = [Cluster(partition, number + 1) for number in range(self._card.partitions[partition])]
+        for cluster in clusters:
+            if cluster not in lines:
+                raise StructurerError(f"{self._source}: cluster {cluster} stands in no leaf. Add it to one.")
+        return min(map(lines.pop, clusters))
 
     def _fail(self, number: int, cause: str) -> NoReturn:
         raise StructurerError(f"{self._source}, line {number}: {cause}")

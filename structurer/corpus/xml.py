@@ -6,7 +6,7 @@ from functools import cache, partial
 from itertools import takewhile
 
 from structurer.corpus.columns import column_text, export_names
-from structurer.corpus.corpus import TaggedDocument
+from structurer.corpus.tagged import TaggedDocument
 from structurer.text.xml_names import xml_name
 
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

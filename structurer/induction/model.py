@@ -1,14 +1,15 @@
-"""A fitted model: a vocabulary, and a tagger for every rung."""
+"""A fitted model: a vocabulary, and a tagger for every rung and every split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from structurer.arrays import Ints
+from structurer.arrays import Floats, Ints
 from structurer.induction.features import Vocabulary
 from structurer.induction.summary import FitSummary
 from structurer.induction.taggers import Chunks, Tagger
 from structurer.induction.threads import in_parallel
+from structurer.induction.tree import Cluster
 from structurer.text.tokens import Tokens
 
 
@@ -17,16 +18,35 @@ class Model:
     summary: FitSummary
     vocabulary: Vocabulary
     taggers: dict[str, Tagger]
-    """By partition: "P2" … "PK"."""
+    """By partition: "P2" … "PK", then the splits "S1", "S2" …"""
+    splits: dict[str, tuple[Cluster, ...]] = field(default_factory=dict)
+    """The clusters that each split divides."""
+
+    @property
+    def partitions(self) -> dict[str, int]:
+        return {partition: tagger.cluster_count for partition, tagger in self.taggers.items()}
+
+    def chunks(self, tokens: Tokens) -> Chunks:
+        return Chunks(self.vocabulary.bags(tokens), tokens.chunks)
 
     def assign(self, tokens: Tokens) -> tuple[Ints, Ints]:
         """(chunks, partitions) twice: each chunk's cluster, from 1, and its probability in percent."""
-        chunks = Chunks(self.vocabulary.bags(tokens), tokens.chunks)
+        chunks = self.chunks(tokens)
+        chosen = in_parallel(lambda tagger: _likeliest(tagger.posteriors(chunks)), self.taggers.values())
+        clusters, confidence = (np.stack(columns, axis=1) for columns in zip(*chosen, strict=True))
+        columns = list(self.taggers)
+        for split, within in self.splits.items():
+            column = columns.index(split)
+            inside, outer_confidence = np.zeros(len(clusters), dtype=np.bool_), np.zeros(len(clusters))
+            for partition, number in within:
+                held = clusters[:, columns.index(partition)] == number
+                inside |= held
+                outer_confidence[held] = confidence[held, columns.index(partition)]
+            clusters[:, column] *= inside
+            confidence[:, column] = np.rint(confidence[:, column] * outer_confidence / 100)
+        return clusters, confidence
 
-        def choose(tagger: Tagger) -> tuple[Ints, Ints]:
-            posteriors = tagger.posteriors(chunks)
-            best = posteriors.argmax(axis=1)
-            return best + 1, np.rint(100 * posteriors[np.arange(len(best)), best])
 
-        clusters, confidence = zip(*in_parallel(choose, self.taggers.values()), strict=True)
-        return np.stack(clusters, axis=1).astype(np.uint8), np.stack(confidence, axis=1).astype(np.uint8)
+def _likeliest(posteriors: Floats) -> tuple[Ints, Ints]:
+    best = posteriors.argmax(axis=1)
+    return (best + 1).astype(np.uint8), np.rint(100 * posteriors[np.arange(len(best)), best]).astype(np.uint8)

@@ -1,6 +1,6 @@
 """The tree of tags, and the rule that grows it from the ladder."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -35,6 +35,8 @@ class Tag:
     """The chunks of a leaf. A parent has none of its own."""
     origin: tuple[Cluster, ...] = ()
     """Its sources at the highest rung that it reaches."""
+    guided: bool = False
+    """Whether a guide gave the name. Known only to the build that used the guide."""
 
     def walk(self) -> Iterator["Tag"]:
         """This tag, then its descendants, parents first."""
@@ -45,6 +47,10 @@ class Tag:
     @property
     def leaves(self) -> list["Tag"]:
         return [tag for tag in self.walk() if not tag.children]
+
+    @property
+    def all_clusters(self) -> frozenset[Cluster]:
+        return frozenset(cluster for tag in self.walk() for cluster in tag.clusters)
 
     @property
     def origin_text(self) -> str:
@@ -68,6 +74,10 @@ class Tree:
         return [tag for tag in self.tags if not tag.children]
 
     @cached_property
+    def by_id(self) -> dict[int, Tag]:
+        return {tag.id: tag for tag in self.tags}
+
+    @cached_property
     def paths(self) -> dict[int, tuple[str, ...]]:
         """By tag id, the names from a root down to the tag."""
         paths: dict[int, tuple[str, ...]] = {root.id: (root.name,) for root in self.roots}
@@ -84,14 +94,13 @@ class Tree:
         first = [leaf.id for leaf in self.leaves].index(leaves[0].id)
         return range(first, first + len(leaves))
 
+    def has(self, name: str) -> bool:
+        return len(ids_named(name, self.paths.items())) == 1
+
     def find(self, name: str) -> Tag:
         """The tag with this name or path. Case and accents count only where they tell two tags apart."""
-        readings: list[Callable[[str], object]] = [str, lambda text: [*map(fold, text.split("-"))]]
-        for read in readings:
-            wanted = [read(step) for step in name.strip("/").split("/")]
-            found = [tag for tag in self.tags if [*map(read, self.paths[tag.id][-len(wanted) :])] == wanted]
-            if len(found) == 1:
-                return found[0]
+        if len(found := ids_named(name, self.paths.items())) == 1:
+            return self.by_id[found[0]]
         names = [tag.name for tag in self.tags]
         raise StructurerError(f"There is no tag '{name}'.{did_you_mean(name, names)} Tags: {', '.join(names)}.")
 
@@ -102,6 +111,17 @@ class Tree:
             return replace(tag, name=names.get(tag.id, tag.name), children=tuple(map(rename, tag.children)))
 
         return Tree(tuple(map(rename, self.roots)))
+
+
+def ids_named(name: str, paths: Iterable[tuple[int, Sequence[str]]]) -> list[int]:
+    """The ids whose path ends in this name or path: exactly or, failing that, blind to case and accents."""
+    readings: list[Callable[[str], object]] = [str, lambda text: [*map(fold, text.split("-"))]]
+    paths = list(paths)
+    for read in readings:
+        wanted = [read(step) for step in name.strip("/").split("/")]
+        if found := [id_ for id_, path in paths if [*map(read, path[-len(wanted) :])] == wanted]:
+            return found
+    return []
 
 
 def grow_tree(ladder: Sequence[Ints], weights: Floats, positions: Floats) -> Tree:
@@ -118,7 +138,7 @@ def grow_tree(ladder: Sequence[Ints], weights: Floats, positions: Floats) -> Tre
         return [leaf.id - 1 for leaf in node.leaves]
 
     def in_text_order(nodes: list[Tag]) -> tuple[Tag, ...]:
-        return tuple(sorted(nodes, key=lambda n: leaf_positions[under(n)].sum() / leaf_weights[under(n)].sum()))
+        return tuple(sorted(nodes, key=lambda n: leaf_positions[under(n)].sum() / (leaf_weights[under(n)].sum() or 1)))
 
     clusters = [Cluster(f"P{leaf_count}", number) for number in range(1, leaf_count + 1)]
     nodes = [Tag(cluster.number, "", clusters=(cluster,), origin=(cluster,)) for cluster in clusters]
@@ -136,7 +156,7 @@ def grow_tree(ladder: Sequence[Ints], weights: Floats, positions: Floats) -> Tre
 
 
 def _sources(held: Floats) -> set[int]:
-    return {int(held.argmax()), *np.flatnonzero(held >= SOURCE_SHARE * held.sum()).tolist()}
+    return {int(held.argmax()), *np.flatnonzero((held > 0) & (held >= SOURCE_SHARE * held.sum())).tolist()}
 
 
 def _families(nodes: list[Tag], sources: list[set[int]]) -> list[tuple[set[int], list[Tag]]]:

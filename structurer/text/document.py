@@ -20,3 +20,5 @@ class Document:
     """The input's other columns, as JSON values."""
     true_fields: tuple[Span, ...] = ()
     """For evaluation only: induction never sees them."""
+    numbered: bool = field(default=False, compare=False)
+    """The id is only a row number, so adding the document to a corpus gives it the next free one."""

@@ -100,6 +100,6 @@ def to_documents(source: Source, options: Options, ids: Ids) -> Iterator[Documen
         if len(text) > MAX_TEXT_CHARACTERS:
             raise too_long(source.place(number), "the text", MAX_TEXT_CHARACTERS)
         lacking += bool(record) and not keys.texts
-        yield Document(id_, text, columns, fields)
+        yield Document(id_, text, columns, fields, numbered=not (keys.id or has_ids))
     if lacking:
         options.note(f"{source.name}: {lacking:,} record(s) lack {listed(text_columns)}, and are empty.")
