@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from structurer.arrays import Floats, Ints
-from structurer.induction.lanes import LANES, exp, kernel, load, maximum, padded, splat, store, total
+from structurer.induction.lanes import LANES, add_to, exp, kernel, load, maximum, minimum, padded, splat, store, total
 
 STAY = 0.8
 _LEAST_EVIDENCE = -40.0
@@ -16,6 +16,8 @@ _LEAST_EVIDENCE = -40.0
 class Decoding:
     posteriors: Floats
     """(chunks, padded tags)"""
+    entries: Floats
+    """(chunks, padded tags): the probability that a run of the tag starts at the chunk."""
     score: float
     """The weighted sum of the log normalisers."""
     steps: Floats
@@ -45,85 +47,101 @@ def _normalised(steps: Floats) -> Floats:
     return chain
 
 
-def decode(evidence: Floats, documents: Ints, weights: Floats, chain: Floats) -> Decoding:
-    """Forward–backward over each document. `evidence` holds log emissions, and is overwritten."""
-    tags = len(chain) - 1
-    forward, backward = padded(chain[:, :tags]), padded(chain[:tags].T)
-    posteriors, flows = np.empty_like(evidence), np.zeros((tags + 2, evidence.shape[1]), dtype=np.float32)
-    scratch = np.empty((2, evidence.shape[1]), dtype=np.float32)
-    normalisers = np.empty(len(evidence), dtype=np.float32)
-    score = _decode(evidence, documents, weights, forward, backward, posteriors, flows, normalisers, scratch)
+def decode(
+    evidence: Floats, documents: Ints, weights: Floats, chain: Floats, entry_factors: Floats | None = None
+) -> Decoding:
+    """Forward–backward over each document, with `evidence` as (chunks, padded tags) log emissions.
+
+    `entry_factors`, of the same shape, multiply the probability that a run of each tag starts at each chunk.
+    """
+    tags, width = len(chain) - 1, evidence.shape[1]
+    switches = chain * (1 - np.eye(tags + 1))
+    tables = padded(switches[:, :tags]), padded(switches[:tags].T), padded(chain.diagonal()[:tags])
+    factors = np.ones_like(evidence) if entry_factors is None else entry_factors
+    posteriors, entries, emissions = (np.empty_like(evidence) for _ in range(3))
+    flows, scratch = np.zeros((tags + 3, width), dtype=np.float32), np.empty((3, width), dtype=np.float32)
+    score = _decode(evidence, factors, documents, weights, *tables, posteriors, entries, flows, emissions, scratch)
     steps = np.zeros_like(chain)
-    steps[:tags, :tags] = flows[:tags, :tags] * chain[:tags, :tags]
-    steps[tags, :tags], steps[:tags, tags] = flows[tags:, :tags]
-    return Decoding(posteriors, score, steps)
+    steps[tags, :tags], steps[:tags, tags], stays = flows[tags:, :tags]
+    steps[:tags, :tags] = flows[:tags, :tags] * switches[:tags, :tags] + np.diag(stays * chain.diagonal()[:tags])
+    return Decoding(posteriors, entries, score, steps)
 
 
 @kernel
 def _decode(
-    emissions: Floats,
+    evidence: Floats,
+    factors: Floats,
     documents: Ints,
     weights: Floats,
-    forward: Floats,
-    backward: Floats,
+    switch_from: Floats,
+    switch_to: Floats,
+    stay: Floats,
     posteriors: Floats,
+    entries: Floats,
     flows: Floats,
-    normalisers: Floats,
+    emissions: Floats,
     scratch: Floats,
 ) -> float:
-    """`forward` is the chain less its last column, `backward` the transpose of the chain less its last row.
+    """The last row of `switch_from` starts a document, and that of `switch_to` ends one.
 
-    `flows` receives the expected steps (still to be multiplied by their probabilities), starts and ends.
+    `flows` receives the expected switches, then starts, ends and stays; the first and the last are still to be
+    multiplied by their probabilities.
     """
-    tags, width = len(forward) - 1, emissions.shape[1]
-    later, weighted = 0, 1  # rows of `scratch`
+    tags, width = len(switch_from) - 1, evidence.shape[1]
+    starts, ends, stays = tags, tags + 1, tags + 2  # rows of `flows`
+    later, staying, switching = 0, 1, 2  # rows of `scratch`
     score = 0.0
     for document in range(len(documents) - 1):
         first, last = documents[document], documents[document + 1] - 1
         if last < first:
             continue
         for chunk in range(first, last + 1):
-            peak = emissions[chunk, 0]
+            peak = evidence[chunk, 0]
             for tag in range(1, tags):
-                peak = max(peak, emissions[chunk, tag])
+                peak = max(peak, evidence[chunk, tag])
             normaliser = np.float32(0)
             for lane in range(0, width, LANES):
-                reach = load(forward, tags, lane)
+                entering, remaining = load(switch_from, tags, lane), splat(0)
                 if chunk > first:
-                    reach = splat(0)
+                    entering, remaining = splat(0), load(stay, 0, lane) * load(posteriors, chunk - 1, lane)
                     for tag in range(tags):
-                        reach += load(forward, tag, lane) * posteriors[chunk - 1, tag]
-                below_peak = maximum(load(emissions, chunk, lane) - peak, _LEAST_EVIDENCE)
-                emission = exp(0 - maximum(0 - below_peak, 0))
+                        entering += load(switch_from, tag, lane) * posteriors[chunk - 1, tag]
+                entering = entering * load(factors, chunk, lane)
+                emission = exp(minimum(maximum(load(evidence, chunk, lane) - peak, _LEAST_EVIDENCE), 0))
                 store(emissions, chunk, lane, emission)
-                store(posteriors, chunk, lane, reach * emission)
-                normaliser += total(reach * emission)
+                store(entries, chunk, lane, entering * emission)
+                store(posteriors, chunk, lane, (entering + remaining) * emission)
+                normaliser += total(load(posteriors, chunk, lane))
             for lane in range(0, width, LANES):
+                store(emissions, chunk, lane, load(emissions, chunk, lane) / normaliser)
+                store(entries, chunk, lane, load(entries, chunk, lane) / normaliser)
                 store(posteriors, chunk, lane, load(posteriors, chunk, lane) / normaliser)
-            normalisers[chunk] = normaliser
             score += weights[chunk] * (np.log(normaliser) + peak)
 
         ending = np.float32(0)
         for lane in range(0, width, LANES):
-            ending += total(load(posteriors, last, lane) * load(backward, tags, lane))
+            ending += total(load(posteriors, last, lane) * load(switch_to, tags, lane))
         score += weights[last] * np.log(ending)
         for lane in range(0, width, LANES):
-            store(scratch, later, lane, load(backward, tags, lane) / ending)
+            store(scratch, later, lane, load(switch_to, tags, lane) / ending)
         for chunk in range(last, first - 1, -1):
             for lane in range(0, width, LANES):
                 future = load(scratch, later, lane)
                 store(posteriors, chunk, lane, load(posteriors, chunk, lane) * future)
-                store(scratch, weighted, lane, future * load(emissions, chunk, lane) / normalisers[chunk])
+                store(entries, chunk, lane, load(entries, chunk, lane) * future)
+                store(scratch, staying, lane, future * load(emissions, chunk, lane))
+                store(scratch, switching, lane, load(scratch, staying, lane) * load(factors, chunk, lane))
             if chunk == first:
                 break
             for lane in range(0, width, LANES):
-                arrival = load(scratch, weighted, lane) * weights[chunk]
-                future = splat(0)
+                stayed, switched = load(scratch, staying, lane), load(scratch, switching, lane) * weights[chunk]
+                add_to(flows, stays, lane, stayed * weights[chunk] * load(posteriors, chunk - 1, lane))
+                future = stayed * load(stay, 0, lane)
                 for tag in range(tags):
-                    future += load(backward, tag, lane) * scratch[weighted, tag]
-                    store(flows, tag, lane, load(flows, tag, lane) + arrival * posteriors[chunk - 1, tag])
+                    future += load(switch_to, tag, lane) * scratch[switching, tag]
+                    add_to(flows, tag, lane, switched * posteriors[chunk - 1, tag])
                 store(scratch, later, lane, future)
         for lane in range(0, width, LANES):
-            for row, chunk in ((tags, first), (tags + 1, last)):
-                store(flows, row, lane, load(flows, row, lane) + load(posteriors, chunk, lane) * weights[chunk])
+            add_to(flows, starts, lane, load(posteriors, first, lane) * weights[first])
+            add_to(flows, ends, lane, load(posteriors, last, lane) * weights[last])
     return score

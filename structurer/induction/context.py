@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from structurer.arrays import Floats, Ints
-from structurer.induction.chain import decode, estimate_chain, sticky_chain
+from structurer.induction.chain import Decoding, decode, estimate_chain, sticky_chain
 from structurer.induction.evidence import Tallies
 from structurer.induction.lanes import padded
+from structurer.induction.returns import decode_with_returns, estimate_returns
 from structurer.induction.taggers import POSITION_BANDS, Chunks, ContextTagger
 
 POSITION_STRENGTH = 0.3
-FINISHING_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,10 @@ class State:
     """(chunks, padded tags)"""
     chain: Floats
     score: float = -np.inf
+
+    @classmethod
+    def after(cls, decoding: Decoding) -> "State":
+        return cls(decoding.posteriors, estimate_chain(decoding.steps), decoding.score)
 
     @property
     def tags(self) -> int:
@@ -49,20 +53,23 @@ class Context:
         mean_length = len(labels) / (len(self.chunks.bags.documents) - 1)
         return State(padded(np.eye(tags))[labels], sticky_chain(tags, mean_length))
 
-    def refine(self, state: State, rounds: int, with_position: bool = False) -> State:
+    def refine(self, state: State, rounds: int) -> State:
         for _ in range(rounds):
             evidence = self._tallies(state).held_out_evidence(self.chunks.scales)
-            if with_position:
-                evidence += padded(self._position_weights(state))[self.chunks.bands]
-            decoding = decode(evidence, self.chunks.bags.documents, self.weights, state.chain)
-            state = State(decoding.posteriors, estimate_chain(decoding.steps), decoding.score)
+            state = State.after(decode(evidence, self.chunks.bags.documents, self.weights, state.chain))
         return state
 
-    def finish(self, state: State) -> ContextTagger:
-        return self.tagger(self.refine(state, FINISHING_ROUNDS, with_position=True))
-
-    def tagger(self, state: State) -> ContextTagger:
-        return ContextTagger(self._tallies(state).feature_weights(), self._position_weights(state), state.chain)
+    def tagger(self, state: State, finishing_rounds: int = 0) -> ContextTagger:
+        """Finishing rounds add position and returns. Used any earlier, those would make tags of their own."""
+        documents, returns = self.chunks.bags.documents, np.zeros(2, dtype=np.float32)
+        for _ in range(finishing_rounds):
+            evidence = self._tallies(state).held_out_evidence(self.chunks.scales)
+            evidence += padded(self._position_weights(state))[self.chunks.bands]
+            decoding = decode_with_returns(evidence, documents, self.weights, state.chain, returns)
+            returns = estimate_returns(decoding, documents, self.weights, state.chain)
+            state = State.after(decoding)
+        feature_weights = self._tallies(state).feature_weights()
+        return ContextTagger(feature_weights, self._position_weights(state), state.chain, returns)
 
     def gain(self, state: State) -> float:
         """How far the score is above that of one tag, for each unit of chunk weight."""

@@ -4,50 +4,64 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from structurer.arrays import Ints, owners_of, positions_of, run_starts
 from structurer.induction.context import Context, State
 from structurer.induction.entropy import Counts, split_cluster
+from structurer.induction.flow import gain_cut
 from structurer.induction.taggers import ContextTagger
 from structurer.induction.threads import in_parallel
 
-SCREENED_CHUNKS = 10_000
-HEATS = ((3, 4), (5, 2))
-"""Rounds on the sample, and how many candidates go on after them."""
-FULL_ROUNDS = 8
 STARVED_SHARE = 0.01
+
+
+class _Effort(NamedTuple):
+    screened_chunks: int
+    heats: tuple[tuple[int, int], ...]
+    """Rounds on the sample, and how many candidates go on after them."""
+    full_rounds: int
+    finishing_rounds: int
+
+
+_THOROUGH = _Effort(10_000, ((3, 4), (5, 2)), 8, 6)
+_BRIEF = _Effort(6_000, ((3, 2),), 3, 3)
+"""For the rungs well past the cut, which only show what finer tags would be."""
 
 
 @dataclass(frozen=True)
 class ContextRung:
-    tagger: ContextTagger
     gain: float
+    tagger: Callable[[], ContextTagger]
+    """Costs some more rounds, which a fall-back saves."""
 
 
-def context_ladder(context: Context, first_copies: Ints, word_count: int, seed: int) -> Iterator[ContextRung]:
+def context_ladder(
+    context: Context, first_copies: Ints, word_count: int, seed: int, wanted_tags: int = 0
+) -> Iterator[ContextRung]:
     """Documents must come in random order: candidates are screened on the first ones."""
     random = np.random.default_rng(seed)
     bags = context.chunks.bags
     distinct, row_of_chunk = np.unique(first_copies, return_inverse=True)
     splitter = _Splitter(bags.word_counts(distinct, word_count), row_of_chunk)
     labels: Ints = np.zeros(bags.chunk_count, dtype=np.int64)
+    gains: list[float] = []
     starved = False
     for tags in count(2):
-        state = None if starved else _climb(context, splitter, labels, tags, random)
-        if state:
-            tagger = context.finish(state)
-        else:
+        effort = _BRIEF if gain_cut(gains) and tags > wanted_tags else _THOROUGH
+        state = None if starved else _climb(context, splitter, labels, tags, effort, random)
+        if state is None:
             # Past the natural number of fields, refining would empty the new tag again.
             starved = True
             largest = int(np.bincount(labels, context.weights).argmax())
             start = context.start(splitter.split(labels, largest, tags - 1, random), tags)
             once = context.refine(start, 1)
             state = State(start.posteriors, once.chain, once.score)
-            tagger = context.tagger(state)
         labels = state.labels
-        yield ContextRung(tagger, context.gain(state))
+        gains.append(context.gain(state))
+        yield ContextRung(gains[-1], partial(context.tagger, state, 0 if starved else effort.finishing_rounds))
 
 
 @dataclass(frozen=True)
@@ -66,17 +80,19 @@ class _Splitter:
         return np.where(moved & (labels == tag), new, labels)
 
 
-def _climb(context: Context, splitter: _Splitter, labels: Ints, tags: int, random: np.random.Generator) -> State | None:
+def _climb(
+    context: Context, splitter: _Splitter, labels: Ints, tags: int, effort: _Effort, random: np.random.Generator
+) -> State | None:
     """The best refinement found with one tag more than `labels` has, or None if each starves a tag."""
-    sample = context.head(SCREENED_CHUNKS)
+    sample = context.head(effort.screened_chunks)
     starts = _starts(sample, splitter, labels[: len(sample.weights)], tags, random)
     candidates = in_parallel(lambda start: sample.start(start(), tags), starts)
-    for rounds, survivors in HEATS:
+    for rounds, survivors in effort.heats:
         candidates = _best(sample, in_parallel(partial(sample.refine, rounds=rounds), candidates), survivors)
 
     def refine_fully(candidate: State) -> State:
         posteriors = sample.tagger(candidate).decode(context.chunks).posteriors
-        return context.refine(State(posteriors, candidate.chain), FULL_ROUNDS)
+        return context.refine(State(posteriors, candidate.chain), effort.full_rounds)
 
     return next(iter(_best(context, in_parallel(refine_fully, candidates), 1)), None)
 

@@ -4,7 +4,19 @@ import numpy as np
 
 from structurer.arrays import Floats, Ints
 from structurer.induction.features import Bags
-from structurer.induction.lanes import LANES, kernel, load, log, maximum, padded, splat, store, unsigned
+from structurer.induction.lanes import (
+    LANES,
+    add_to,
+    aligned_zeros,
+    kernel,
+    load,
+    log,
+    maximum,
+    padded,
+    splat,
+    store,
+    unsigned,
+)
 
 PRIOR_STRENGTH = 0.3
 
@@ -17,7 +29,7 @@ class Tallies:
         self._bags, self._weights, self._posteriors, self._tags = bags, weights, posteriors, tags
         self._document_means = np.empty((len(bags.documents) - 1, width), dtype=np.float32)
         # Observed and expected lie side by side, so that a feature costs one cache line.
-        self._table = np.zeros((bags.feature_count, 2 * width), dtype=np.float32)
+        self._table = aligned_zeros(bags.feature_count, 2 * width)
         sums = np.zeros((3, width), dtype=np.float32)
         _tally(*self._arrays(), sums)
         tag_weights, observed, expected = sums[:, :tags].astype(np.float64)
@@ -77,8 +89,8 @@ def _tally(
                 length = np.float32(0)
                 for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
                     feature, share = features[entry], shares[entry]
-                    store(table, feature, lane, load(table, feature, lane) + observed * share)
-                    store(table, feature, width + lane, load(table, feature, width + lane) + expected * share)
+                    add_to(table, feature, lane, observed * share)
+                    add_to(table, feature, width + lane, expected * share)
                     length += share
                 tag_weights += observed
                 all_observed += observed * length

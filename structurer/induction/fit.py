@@ -1,22 +1,25 @@
 """Texts to a model and a named tree."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from itertools import islice, takewhile
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from structurer.arrays import Ints
 from structurer.errors import StructurerError
 from structurer.induction.context import Context
-from structurer.induction.context_ladder import context_ladder
+from structurer.induction.context_ladder import ContextRung, context_ladder
+from structurer.induction.entropy import Counts
 from structurer.induction.entropy_ladder import entropy_ladder
-from structurer.induction.features import Vocabulary
+from structurer.induction.features import Bags, Vocabulary
 from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, gain_cut, stable_cut
 from structurer.induction.model import Model
 from structurer.induction.names import named_tree
 from structurer.induction.options import FitOptions, Method
 from structurer.induction.summary import FitSummary
 from structurer.induction.taggers import Chunks, EntropyTagger, Tagger
+from structurer.induction.threads import in_parallel
 from structurer.induction.tree import Tree
 from structurer.reporting import SILENT, Reporter
 from structurer.text.chunking import choose_chunker
@@ -27,6 +30,7 @@ LEAST_DISTINCT_CHUNKS = 4
 _CONTEXT_MIN_CHUNKS = 4
 _PAPER_MIN_CHUNKS = 2
 _TEXTS_TO_CHOOSE_A_MARK = 1000
+_Rung = TypeVar("_Rung")
 
 
 class _Step(NamedTuple):
@@ -84,37 +88,49 @@ def _fit_context(tokens: Tokens, options: FitOptions, reporter: Reporter) -> _La
     vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_pairs=True)
     chunks = Chunks(vocabulary.bags(tokens), tokens.chunks)
     context = Context(chunks, tokens.chunk_weights)
-    rungs = context_ladder(context, tokens.first_copies, len(vocabulary.words), options.seed)
-    steps: list[_Step] = []
-    for step in _steps(((rung.tagger, rung.gain) for rung in rungs), chunks, options, reporter):
-        steps.append(step)
-        cut = gain_cut([step.score for step in steps])
-        if options.method is None and cut and steps[cut - 2].score < LEAST_GAIN:
+    ladder = context_ladder(context, tokens.first_copies, len(vocabulary.words), options.seed, options.tags or 0)
+    rungs: list[ContextRung] = []
+    for rung in _up_to_the_top(ladder, options, reporter):
+        rungs.append(rung)
+        cut = gain_cut([rung.gain for rung in rungs])
+        if options.method is None and cut and rungs[cut - 2].gain < LEAST_GAIN:
             break
-    return _Ladder(Method.CONTEXT, vocabulary, steps)
+    with reporter.stage("Finishing tags"):
+        steps = in_parallel(lambda rung: _step(rung.tagger(), rung.gain, chunks), rungs)
+    return _Ladder(Method.CONTEXT, vocabulary, list(takewhile(_fills_every_cluster, steps)))
 
 
 def _fit_paper(tokens: Tokens, options: FitOptions, reporter: Reporter) -> _Ladder:
     vocabulary = Vocabulary.learn(tokens, _PAPER_MIN_CHUNKS, with_pairs=False)
     chunks = Chunks(vocabulary.bags(tokens), tokens.chunks)
+    counts = distinct_counts(tokens, chunks.bags)
+    ladder = entropy_ladder(counts, options.seed) if counts.row_count > 1 else []
+    steps = [
+        _step(EntropyTagger.estimate(counts, partition.labels, clusters), partition.information, chunks)
+        for clusters, partition in enumerate(_up_to_the_top(ladder, options, reporter), start=2)
+    ]
+    return _Ladder(Method.PAPER, vocabulary, list(takewhile(_fills_every_cluster, steps)))
+
+
+def distinct_counts(tokens: Tokens, words: Bags) -> Counts:
+    """What `paper` clusters: each distinct chunk that holds a known word."""
     distinct = np.unique(tokens.first_copies)
-    counts = chunks.bags.word_counts(distinct[np.diff(chunks.bags.rows)[distinct] > 0], len(vocabulary))
-    partitions = enumerate(entropy_ladder(counts, options.seed) if counts.row_count > 1 else [], start=2)
-    rungs = ((EntropyTagger.estimate(counts, p.labels, clusters), p.information) for clusters, p in partitions)
-    return _Ladder(Method.PAPER, vocabulary, list(_steps(rungs, chunks, options, reporter)))
+    return words.word_counts(distinct[np.diff(words.rows)[distinct] > 0], words.feature_count)
 
 
-def _steps(
-    rungs: Iterable[tuple[Tagger, float]], chunks: Chunks, options: FitOptions, reporter: Reporter
-) -> Iterator[_Step]:
-    """The rungs with their final labels, up to the top or to the last that leaves no cluster empty."""
+def _up_to_the_top(ladder: Iterable[_Rung], options: FitOptions, reporter: Reporter) -> Iterator[_Rung]:
     with reporter.stage("Finding tags", options.top_rung - 1) as advance:
-        for clusters, (tagger, score) in zip(range(2, options.top_rung + 1), rungs, strict=False):
-            labels = tagger.posteriors(chunks).argmax(axis=1)
-            if not np.bincount(labels, minlength=clusters).all():
-                return
+        for rung in islice(ladder, options.top_rung - 1):
             advance(1)
-            yield _Step(tagger, score, labels)
+            yield rung
+
+
+def _step(tagger: Tagger, score: float, chunks: Chunks) -> _Step:
+    return _Step(tagger, score, tagger.posteriors(chunks).argmax(axis=1))
+
+
+def _fills_every_cluster(step: _Step) -> bool:
+    return bool(np.bincount(step.labels, minlength=step.tagger.cluster_count).all())
 
 
 def _automatic_cut(steps: list[_Step]) -> int:

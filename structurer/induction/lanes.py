@@ -17,6 +17,7 @@ from numba.extending import intrinsic, models, overload, register_model
 from structurer.arrays import Floats
 
 LANES = 8
+_CACHE_LINE = 64
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -45,6 +46,13 @@ def padded(matrix: Floats, fill: float = 0.0) -> Floats:
     result = np.full((len(matrix), padded_width(matrix.shape[1])), fill, dtype=np.float32)
     result[:, : matrix.shape[1]] = matrix
     return result
+
+
+def aligned_zeros(rows: int, columns: int) -> Floats:
+    """A float32 matrix that starts on a cache line."""
+    space = np.zeros(rows * columns + _CACHE_LINE // 4, dtype=np.float32)
+    start = -space.ctypes.data % _CACHE_LINE // 4
+    return space[start : start + rows * columns].reshape(rows, columns)
 
 
 class _Lanes(types.Type):
@@ -82,14 +90,22 @@ def load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return (_lanes(matrix, row, column), generate) if _is_float32_matrix(matrix) else None
 
 
-@intrinsic
-def store(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
-    """`matrix[row, column : column + LANES] = value`"""
+def _writer(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def write(_: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            address = _address(context, builder, signature, arguments)
+            builder.store(combine(builder, builder.load(address, align=4), arguments[3]), address, align=4)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+        return (types.void(matrix, row, column, _lanes), generate) if _is_float32_matrix(matrix) else None
 
-    return (types.void(matrix, row, column, _lanes), generate) if _is_float32_matrix(matrix) else None
+    return write
+
+
+store = _writer(lambda builder, old, new: new)
+"""`matrix[row, column : column + LANES] = value`"""
+add_to = _writer(ir.IRBuilder.fadd)
+"""`matrix[row, column : column + LANES] += value`"""
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, value_type: Any) -> Any:
@@ -130,6 +146,7 @@ _define_operator([operator.add, operator.iadd], _binary(ir.IRBuilder.fadd))
 _define_operator([operator.sub], _binary(ir.IRBuilder.fsub))
 _define_operator([operator.mul], _binary(ir.IRBuilder.fmul))
 _define_operator([operator.truediv], _binary(ir.IRBuilder.fdiv))
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 

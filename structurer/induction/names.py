@@ -7,7 +7,6 @@ chief nouns of its children.
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, combinations, product
-from os.path import commonprefix
 
 import numpy as np
 
@@ -146,4 +145,5 @@ class _Nouns:
 
 
 def _same_stem(one: str, other: str) -> bool:
-    return len(commonprefix([one, other])) >= min(_STEM_LETTERS, len(one), len(other))
+    letters = min(_STEM_LETTERS, len(one), len(other))
+    return one[:letters] == other[:letters]

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from structurer.arrays import Floats, Ints, owners_of, positions_of
-from structurer.induction.chain import Decoding, decode
+from structurer.induction.chain import Decoding
 from structurer.induction.entropy import Counts
 from structurer.induction.evidence import weigh
 from structurer.induction.features import Bags
 from structurer.induction.lanes import padded
+from structurer.induction.returns import decode_with_returns
 
 TEMPER = 0.4
 TEMPER_EXPONENT = 0.3
@@ -77,6 +78,7 @@ class ContextTagger:
     position_weights: Floats
     """(POSITION_BANDS, tags)"""
     chain: Floats
+    return_weights: Floats
 
     @property
     def cluster_count(self) -> int:
@@ -86,7 +88,8 @@ class ContextTagger:
         bags = chunks.bags
         evidence = weigh(bags, bags.shares, self.feature_weights) * chunks.scales[:, None]
         evidence += padded(self.position_weights)[chunks.bands]
-        return decode(evidence, bags.documents, np.ones(bags.chunk_count, dtype=np.float32), self.chain)
+        weights = np.ones(bags.chunk_count, dtype=np.float32)
+        return decode_with_returns(evidence, bags.documents, weights, self.chain, self.return_weights)
 
     def posteriors(self, chunks: Chunks) -> Floats:
         """(chunks, tags)"""
