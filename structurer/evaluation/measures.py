@@ -12,6 +12,29 @@ def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
     return shares
 
 
+def share(part: float, whole: float) -> float | None:
+    """None where there is nothing to measure."""
+    return float(part / whole) if whole else None
+
+
+def f1(precision: float | None, recall: float | None) -> float | None:
+    if precision is None or recall is None:
+        return 0.0 if 0 in (precision, recall) else None
+    return share(2 * precision * recall, precision + recall) or 0.0
+
+
+def paired_test(gains: Floats) -> tuple[float | None, float | None, float | None]:
+    """Student's 95% interval for the mean gain, and the two-sided p-value. They need gains that vary."""
+    if len(gains) < 2 or np.ptp(gains) < 1e-12:
+        return None, None, None
+    # scipy.stats takes several times longer to import.
+    from scipy.special import stdtr, stdtrit
+
+    mean, freedom, error = gains.mean(), len(gains) - 1, gains.std(ddof=1) / np.sqrt(len(gains))
+    margin = stdtrit(freedom, 0.975) * error
+    return float(mean - margin), float(mean + margin), float(2 * stdtr(freedom, -abs(mean) / error))
+
+
 def nmi(confusion: Floats) -> float:
     """The mutual information of rows and columns, over the mean of their two entropies."""
     rows, columns, both = (_entropy(counts) for counts in (confusion.sum(axis=1), confusion.sum(axis=0), confusion))

@@ -25,6 +25,10 @@ TOPIC_DOCUMENTS = 10
 _BATCH = 5000
 
 
+class NoTrueFields(StructurerError):
+    pass
+
+
 @dataclass(frozen=True)
 class Scores:
     nmi: float
@@ -98,7 +102,7 @@ class TrueFields:
             words = np.array(numbering, dtype=np.int32)[tokens.word_ids]
             uses.append(np.vstack([words[words >= 0], labels[:, owners_of(tokens.chunks)[words >= 0]]]))
         if not names:
-            raise StructurerError(f"{corpus.folder.path} has no true fields (`spans`, or several --text columns).")
+            raise NoTrueFields(f"{corpus.folder.path} has no true fields (`spans`, or several --text columns).")
         chunks, fields, sizes = np.hstack(pieces)
         counts = count_pairs(chunks, fields + 1, (len(corpus.chunks), len(names) + 1), sizes)[:, 1:]
         return cls(corpus, list(names), counts, list(vocabulary), np.hstack(uses))
@@ -106,6 +110,16 @@ class TrueFields:
     def confusion(self, labels: Ints, label_count: int = 0) -> Floats:
         """(labels, fields): words, given a label from 0 for each chunk."""
         return np.stack([np.bincount(labels, column, label_count) for column in self.counts.T], axis=1)
+
+    @cached_property
+    def tags_of_field(self) -> dict[str, tuple[str, ...]]:
+        """The names of the leaves that stand for each field."""
+        leaves = self.corpus.tree.leaves
+        fields = majority(self.confusion(self.corpus.leaves, len(leaves)))
+        return {
+            name: tuple(leaves[leaf].name for leaf in np.flatnonzero(fields == field))
+            for field, name in enumerate(self.names)
+        }
 
     def score(self, labels: Ints) -> Scores:
         """Each label stands for the field that most of its words have."""
@@ -127,8 +141,8 @@ class TrueFields:
         relevant = _marks(holding_of_use, fields, (len(holders), len(self.names)))
         inside, anywhere = _per_word(relevant, holdings), np.diff(holdings)[:, None]
         is_topic = (inside >= TOPIC_DOCUMENTS) & (anywhere >= 2 * inside) & (4 * anywhere <= len(self.corpus))
-        needed = is_topic.any(axis=1)[holders[holding_of_use]]
         topic_words, topic_fields = np.nonzero(is_topic)
+        needed = np.isin(holders, topic_words)[holding_of_use]
         return FieldTopics(
             topic_words, topic_fields, holdings, documents, relevant, holding_of_use[needed], chunks[needed]
         )

@@ -1,14 +1,17 @@
 """The demo's corpus, and its comparison of a keyword anywhere with the same keyword inside a tag."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from structurer.api.building import build
 from structurer.api.demo.leaflets import synthetic_leaflets
 from structurer.api.demo.phrases import SENTENCES
+from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
 from structurer.api.searching import SearchResult, search
 from structurer.corpus.corpus import Corpus
+from structurer.evaluation.retrieval import SearchEvaluation
+from structurer.evaluation.tagging import TagEvaluation
 from structurer.reporting import SILENT, Reporter
 
 
@@ -21,6 +24,13 @@ class Demo:
     inside: SearchResult
     by_a_lagoon: frozenset[str]
     """The ids of the leaflets whose hotel is by a lagoon."""
+
+    def tests(self) -> tuple[TagEvaluation, SearchEvaluation]:
+        """Against what the generator knows, whatever people have judged in the folder."""
+        topics = shipped_topics()["leaflets"]
+        searches = evaluate_search(self.corpus, topics, qrels=topics.with_suffix(".qrels"))
+        tags = evaluate_tags(self.corpus, true_fields=True)
+        return replace(tags, judged_by="the generator of the synthetic leaflets, which wrote each field"), searches
 
 
 def demo(out: str | Path, reporter: Reporter = SILENT) -> Demo:

@@ -11,6 +11,7 @@ import structurer
 from structurer.api.demo import story
 from structurer.cli.output import TerminalReporter, note
 from structurer.render.description import tag_tree
+from structurer.render.evaluation import search_report, tags_report
 from structurer.render.hits import hit_lines
 from structurer.render.terminal import console
 
@@ -34,6 +35,10 @@ def demo(
             )
             for line in hit_lines(result.hits(4)):
                 typer.echo(line)
+        tags, searches = shown.tests()
+        for report in (tags_report(tags, indent=True), search_report(searches)):
+            typer.echo()
+            report.show()
     if out:
         note(f"\nTry: structurer search {quote(str(out))} Paris --in {shown.tag}")
     else:

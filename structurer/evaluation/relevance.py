@@ -1,0 +1,106 @@
+"""Which documents are relevant to each topic: by a rule from true fields, or from qrels and people's answers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from structurer.corpus.corpus import Corpus
+from structurer.corpus.judgements import SearchJudgement
+from structurer.corpus.topics import Topic
+from structurer.corpus.trec import Qrels, plain_id, trec_id
+from structurer.errors import StructurerError, did_you_mean
+from structurer.evaluation.answers import Verdicts, in_documents
+from structurer.evaluation.retrieval import JudgedTopic
+from structurer.evaluation.tagging import BY_MAJORITY
+from structurer.evaluation.true_fields import TOPIC_DOCUMENTS, TOPIC_LETTERS, TrueFields
+
+_RULE = (
+    f"a word of {TOPIC_LETTERS} letters or more that stands in a field in at least {TOPIC_DOCUMENTS} documents, "
+    "anywhere in at least twice as many, and in at most a quarter of all documents"
+)
+
+
+@dataclass(frozen=True)
+class Relevance:
+    topics: list[JudgedTopic]
+    judged_by: str
+    pooled: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class TopicSet:
+    name: str
+    topics: list[Topic]
+    """With tags in place of true fields."""
+    notes: list[str]
+
+    @classmethod
+    def of(cls, corpus: Corpus, name: str, topics: list[Topic]) -> "TopicSet":
+        wanted = [topic for topic in topics if topic.true_field and not topic.tags]
+        if not wanted:
+            return cls(name, topics, [])
+        tags = TrueFields.of(corpus).tags_of_field
+        for topic in wanted:
+            if topic.true_field not in tags:
+                raise StructurerError(
+                    f"Topic [{topic.id}]: the corpus has no true field '{topic.true_field}'."
+                    f"{did_you_mean(topic.true_field, tags)} Its fields: {', '.join(tags)}."
+                )
+        named = [replace(topic, tags=tags[topic.true_field]) if topic in wanted else topic for topic in topics]
+        return cls(name, named, _field_notes({topic.true_field: tags[topic.true_field] for topic in wanted}))
+
+    def answers(self, judgements: Iterable[SearchJudgement]) -> list[SearchJudgement]:
+        """Those about these topics. Another file may use the same id, so the file or the need must match too."""
+        needs = {topic.id: topic.need for topic in self.topics}
+        return [j for j in judgements if j.topic in needs and (j.topics in ("", self.name) or j.need == needs[j.topic])]
+
+
+def relevance_by_rule(truth: TrueFields) -> Relevance:
+    found, topics = truth.topics, []
+    if not len(found):
+        raise StructurerError(f"The true fields give no topic, which is {_RULE}. Write your own, and give --topics.")
+    for word, field in zip(found.words.tolist(), found.fields.tolist(), strict=True):
+        keyword, name, holdings = truth.vocabulary[word], truth.names[field], slice(*found.holdings[word : word + 2])
+        need = f"'{keyword}' in the field {name}"
+        topic = Topic(trec_id(f"{keyword}@{name}"), need, keyword, truth.tags_of_field[name], name)
+        topics.append(JudgedTopic(topic, found.documents[holdings], found.relevant[holdings, field]))
+    topics.sort(key=lambda judged: (-judged.relevant.sum(), judged.topic.id))
+    notes = [
+        f"A topic is {_RULE}. So the words are chosen for being ambiguous, and keyword-only recall is 1.",
+        "Topics share words and documents, so the interval and the test overstate the certainty.",
+        *_field_notes(truth.tags_of_field),
+    ]
+    judged_by = "a rule: a document is relevant when the word stands in that true field"
+    return Relevance(topics, judged_by, False, notes)
+
+
+def relevance_by_judges(
+    corpus: Corpus, topics: TopicSet, qrels: Qrels | None, answers: Sequence[SearchJudgement]
+) -> Relevance:
+    """People's answers take the place of the qrels' where both judge a document."""
+    found = in_documents(corpus, answers)
+    verdicts = Verdicts.of(((answer.topic, number), answer.judge, answer.relevant) for number, answer in found)
+    notes = [*topics.notes, *verdicts.notes(len(answers) - len(found))]
+    listed = {topic.id: qrels.relevance.get(topic.id, {}) if qrels else {} for topic in topics.topics}
+    written = {id_ for own in listed.values() for id_ in own}
+    numbers = corpus.store.numbers(written | {*map(plain_id, written)})
+    number_of = {id_: number for id_ in written if (number := numbers.get(id_, numbers.get(plain_id(id_)))) is not None}
+    if len(number_of) < len(written):
+        notes.append(f"Documents of the qrels left out, as the corpus lacks them: {len(written) - len(number_of):,}.")
+    grades = {t: {number_of[id_]: grade for id_, grade in own.items() if id_ in number_of} for t, own in listed.items()}
+    credits = [qrels.judged_by] if qrels and any(grades.values()) else []
+    for (topic_id, number), relevant in verdicts.answers.items():
+        grades[topic_id][number] = relevant
+    judged = []
+    for topic in topics.topics:
+        documents, relevance = np.array(sorted(grades[topic.id].items()), dtype=np.int64).reshape(-1, 2).T
+        judged.append(JudgedTopic(topic, documents, relevance > 0))
+    judged_by = "; then by ".join(filter(None, [*credits, verdicts.credit])) or "nobody yet"
+    return Relevance(judged, judged_by, any(len(own) < len(corpus) for own in grades.values()), notes)
+
+
+def _field_notes(tags_of_field: dict[str, tuple[str, ...]]) -> list[str]:
+    pairs = "; ".join(f"{name}: {', '.join(tags) or 'no tag, so it scores 0'}" for name, tags in tags_of_field.items())
+    return [f"{BY_MAJORITY} {pairs}."]

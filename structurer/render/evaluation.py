@@ -1,0 +1,56 @@
+"""The tables of the two tests."""
+
+from structurer.evaluation.retrieval import MEASURES, SearchEvaluation
+from structurer.evaluation.tagging import TagEvaluation, TagScore
+from structurer.render.sheets import Cell, PValue, Report, Sheet
+
+
+def tags_report(result: TagEvaluation, indent: bool = False) -> Report:
+    """With `indent`, tags show as a tree and not as paths."""
+
+    def row(score: TagScore, name: str) -> list[Cell]:
+        return [name, ", ".join(score.stands_for), score.tagged, score.precision, score.recall, score.f1]
+
+    def tag_name(path: str) -> str:
+        return "  " * path.count("/") + path.rpartition("/")[2] if indent else path
+
+    figures = [result.unit, "precision", "recall", "F1"]
+    rows = [row(score, tag_name(score.name)) for score in result.tags]
+    sheets = [Sheet("Test 1: each tag", ["tag", "stands for", *figures], rows)]
+    if any(len(score.stands_for) != 1 for score in result.label_scores):
+        rows = [row(score, score.name) for score in result.label_scores]
+        sheets.append(Sheet("Each true label, with its leaves together", ["label", "leaves", *figures], rows))
+    rows = [[leaf, *counts] for leaf, counts in zip(result.leaves, result.confusion, strict=True)]
+    sheets.append(Sheet(f"Confusion, in {result.unit}", ["tag", *(f"true {label}" for label in result.labels)], rows))
+    overall: list[Cell] = [sum(map(sum, result.confusion)), result.nmi, result.accuracy]
+    sheets.append(Sheet("Overall", [result.unit, "NMI", "accuracy"], [overall]))
+    return Report(sheets, result.judged_by, result.notes)
+
+
+def search_report(result: SearchEvaluation, limit: int | None = None) -> Report:
+    """`limit` cuts the list of topics, and never the means."""
+    names = ["precision", "pooled recall" if result.pooled else "recall", "F1"]
+    shown = result.topics[:limit]
+    rows: list[list[Cell]] = [
+        [topic.id, run.query, run.returned, run.unjudged, run.precision, run.recall, run.f1]
+        for topic in shown
+        for run in (topic.keyword_only, topic.in_tag)
+        if run
+    ]
+    title = "Test 2: each topic"
+    if len(shown) < len(result.topics):
+        title = f"Test 2: the first {len(shown):,} of {len(result.topics):,} topics (--limit changes that)"
+    means: list[list[Cell]] = []
+    for name, measure in zip(names, MEASURES, strict=True):
+        mean = result.means[measure]
+        p_value = None if mean.p_value is None else PValue(mean.p_value)
+        means.append([name, mean.keyword_only, mean.in_tag, mean.gain, mean.low, mean.high, p_value])
+    sheets = [
+        Sheet(title, ["topic", "query", "returned", "unjudged", *names], rows),
+        Sheet(
+            f"Means over {result.averaged:,} topic{'s' * (result.averaged != 1)}, with a paired t-test of the gain",
+            ["measure", "keyword-only", "in-tag", "gain", "95% from", "95% to", "p"],
+            means,
+        ),
+    ]
+    return Report([sheet for sheet in sheets if sheet.rows], result.judged_by, result.notes)
