@@ -40,7 +40,7 @@ _CANDIDATE = re.compile(
 _NEXT_WORD = re.compile(r"""(\s*+)["'“‘«(\[]*+(\w{0,30})""")
 _LIST_MARK = re.compile(r"[-–—*+#>]|\(?\w{1,2}[.)]\s")
 _DOTTED = re.compile(r"(?:[^\W\d]{1,2}\.)+[^\W\d]")
-_ADDRESS = re.compile(r"://|www\.|@")
+_ADDRESS = re.compile(r"://|^www\b|@")
 _LINE_BREAK = re.compile(r"\r\n|[\r\n\u2028]")
 _WRAP_WIDTHS = range(55, 101)
 

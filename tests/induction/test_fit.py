@@ -1,0 +1,139 @@
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+import structurer
+from structurer import StructurerError
+from structurer.api.demo.leaflets import synthetic_leaflets
+from structurer.evaluation.true_fields import TrueFields
+from structurer.induction.fit import fit
+from structurer.induction.options import FitOptions
+from structurer.text.chunking import Chunker
+from structurer.text.tokens import tokenise
+from structurer.text.xml_names import tag_name_fault
+
+DOCUMENTS = [leaflet.document for leaflet in synthetic_leaflets(150)]
+TEXTS = [document.text for document in DOCUMENTS]
+SENTENCES = [chunk for text in TEXTS for chunk in Chunker().chunks(text)]
+
+
+def labels_of(texts, **options):
+    model, tree = fit(texts, FitOptions(**options))
+    return model.assign(tokenise(texts, model.summary.chunker))[0][:, model.summary.cut - 2], model, tree
+
+
+def test_the_demo_recovers_the_papers_two_parents(leaflets):
+    fields = TrueFields.of(leaflets)
+    field_of = {tag: field for field, tags in fields.tags_of_field.items() for tag in tags}
+    parents = [{field_of[leaf.name] for leaf in root.leaves} for root in leaflets.tree.roots]
+    assert parents == [{"environment", "equipment"}, {"basic", "options"}]
+    assert fields.score(leaflets.leaves).accuracy > 0.9
+
+
+def test_real_listings_give_their_fields_with_names_that_fit(boston):
+    fields = TrueFields.of(boston)
+    assert fields.score(boston.leaves).nmi > 0.6
+    assert "transport" in fields.tags_of_field["transit"][0]
+    assert "rules" in fields.tags_of_field["house_rules"][0]
+
+
+@pytest.mark.parametrize("method", ["context", "paper"])
+@pytest.mark.parametrize("tags", [2, 7, 18])
+def test_tags_yields_that_many_leaves_and_none_is_empty(method, tags):
+    labels, model, tree = labels_of(TEXTS, method=method, tags=tags, rungs=3)
+    assert len(set(labels)) == len(tree.leaves) == tags
+    assert len(model.summary.rungs) == max(tags, 3) - 1
+    assert len({tag.name for tag in tree.tags}) == len(tree.tags)
+    assert not any(tag_name_fault(tag.name) for tag in tree.tags)
+
+
+def test_texts_of_one_chunk_fall_back_and_say_so():
+    _, model, tree = labels_of(SENTENCES, tags=4)
+    assert (model.summary.method, len(tree.leaves)) == ("paper", 4)
+    assert "entropy criterion" in model.summary.notes[0]
+
+
+def test_an_explicit_context_never_falls_back():
+    with pytest.raises(StructurerError, match="--method paper"):
+        fit(SENTENCES, FitOptions(method="context"))
+
+
+def test_fields_that_alternate_are_not_forced_into_one_run_each():
+    random = Random(0)
+    fields = {"environment": [], "basic": []}
+    for document in DOCUMENTS:
+        for start, end, label in document.true_fields:
+            fields.get(label, []).extend(Chunker().chunks(document.text[start:end]))
+    pools = [[chunk for chunk in pool if chunk.endswith(".") and chunk.count(".") == 1] for pool in fields.values()]
+    texts = ["\n\n".join(random.choice(pools[turn % 2]) for turn in range(8)) for _ in range(80)]
+    labels, *_ = labels_of(texts, tags=2, rungs=2)
+    assert (labels[1:] != labels[:-1]).mean() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("texts", "options", "message"),
+    [
+        (["et le", "de la", "!!!"], {}, "at least 4 different chunks.*hold 2"),
+        (["The pool is open."] * 300, {}, "hold 1"),
+        ([""], {}, "hold 0"),
+        (["One. Two. Three. Four. Five."], {}, "do not divide"),
+        (SENTENCES[:9], {"tags": 12}, "fewer --tags"),
+    ],
+)
+def test_too_little_text_gets_a_message(texts, options, message):
+    with pytest.raises(StructurerError, match=message):
+        fit([text for text in texts if text], FitOptions(**options))
+
+
+@pytest.mark.parametrize("options", [{"tags": 1}, {"tags": 101}, {"rungs": 0}, {"seed": -1}, {"method": "lda"}])
+def test_bad_options_name_their_flag(options):
+    with pytest.raises(StructurerError, match=f"--{next(iter(options))}"):
+        FitOptions(**options)
+
+
+@pytest.mark.parametrize("method", ["context", "paper"])
+def test_row_order_and_true_fields_change_no_tag(tmp_path, method):
+    def tags(documents, name):
+        corpus = structurer.build(documents, tmp_path / name, method=method, rungs=5)
+        return {document.id: chunks for document, chunks in corpus.tagged()}
+
+    others = [replace(document, true_fields=()) for document in reversed(DOCUMENTS)]
+    assert tags(DOCUMENTS, "labelled") == tags(others, "bare")
+
+
+def test_the_number_of_threads_changes_no_output(run, tmp_path):
+    (tmp_path / "texts").mkdir()
+    for document in DOCUMENTS:
+        (tmp_path / "texts" / f"{document.id}.txt").write_text(document.text, encoding="utf-8")
+    exports = []
+    for threads in "13":
+        settings = dict.fromkeys(["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONHASHSEED"], threads)
+        run("build", tmp_path / "texts", "--out", tmp_path / threads, env=settings)
+        exports.append(run("export", tmp_path / threads).stdout)
+    assert exports[0] == exports[1]
+    assert exports[0].count("<doc ") == len(DOCUMENTS)
+
+
+def test_french_names_are_nouns_with_their_accents():
+    random = Random(0)
+    fields = [
+        ["Les équipements sont {}.", "Vous profitez des équipements {} de la résidence.", "La piscine est {}."],
+        ["Le tarif est {}.", "Nous proposons un tarif {} pour les enfants.", "Les prix sont {} en juin."],
+    ]
+    adjectives = ["agréables", "modernes", "simples", "utiles", "pratiques", "uniques", "variés", "récents"]
+    texts = [
+        " ".join(pattern.format(random.choice(adjectives)) for field in fields for pattern in random.sample(field, 2))
+        for _ in range(100)
+    ]
+    assert [tag.name for tag in fit(texts, FitOptions(tags=2, rungs=2))[1].tags] == ["équipements", "tarif"]
+
+
+def test_chinese_is_clustered():
+    random = Random(0)
+    fields = [["酒店", "靠近", "海边", "位于", "市区", "公园"], ["价格", "包括", "早餐", "每晚", "折扣", "税费"]]
+    texts = ["".join("".join(random.sample(f, 3)) + "。" for f in fields for _ in range(2)) for _ in range(80)]
+    labels, _, tree = labels_of(texts, tags=2, rungs=2)
+    assert np.array_equal(labels == labels[0], np.tile([True, True, False, False], 80))
+    assert all(set(tag.name) - {"-"} <= set("".join(field)) for tag, field in zip(tree.tags, fields, strict=True))

@@ -1,0 +1,97 @@
+import json
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from structurer import StructurerError
+from structurer.text.chunking import MAX_CHUNK_CHARACTERS, Chunker, choose_chunker
+
+# A bar stands where the text is cut; the white space around it stays in the text.
+CASES = [
+    "Two bedrooms.| One bath.",
+    "Walk 5 min. to the pier.| Trains run late.",
+    "It takes 5 min.| The bus is slower.",
+    "See Mrs. Hall on Main St.| She has the key.",
+    "Rates rose (e.g. in May, cf. Fig. 2).| Costs fell.",
+    "Samples of E. coli grew.| J. Smith counted them.",
+    "Flat no. 4 is free.| Write to a.b@example.com or see www.Example.Com today.",
+    "It was p<0.05.| 12 patients left.",
+    "Great view.|Quiet street!|Book now",
+    "Is it far?| no.| it is close",
+    'He said "stop."| Then he left.',
+    "Il dit « non. »| Puis il part.",
+    "Well... maybe not.| Tennis…| Golf",
+    "1. Bring towels.|\n2. Leave by ten.",
+    "Rules:|\nno pets|\r\n\r\nquiet after ten",
+    "Kitchen|\nLarge Garden",
+    "We stayed for a week in the small house by the river near\nLyon, and liked it.",
+    "Nous offrons| · des congés| · un vélo à chaque ingénieur·e",
+    "Included:| -Towels| -Soap",
+    "Near the park| Please remove shoes at The Lodge",
+    "यह कमरा बड़ा है।| नाश्ता मुफ़्त है।",
+    "駅に近い。|朝食は無料！",
+    "!!! Sale. *** ...",
+]
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_sentences_list_items_and_paragraphs(case):
+    assert Chunker().chunks(case.replace("|", "")) == [chunk.strip() for chunk in case.split("|")]
+
+
+def test_the_reference_cases(corpora):
+    lines = (corpora.parent / "inputs" / "chunking.jsonl").read_text(encoding="utf-8").splitlines()
+    cases = [json.loads(line) for line in lines]
+    assert cases
+    assert [Chunker().chunks(case["text"]) for case in cases] == [case["chunks"] for case in cases]
+
+
+pieces = st.sampled_from(
+    [
+        *[".", "!", "?", "…", "•", "·", "-", "*", '"', "»", ")", "。", "The", "Dr", "a", "é", "1", "Z"],
+        " ",
+        "\n",
+        "\r\n",
+        "\xa0",
+        "\x1c",
+        "\0",
+    ]
+)
+texts = st.text() | st.lists(pieces).map("".join)
+
+
+@given(texts, st.sampled_from([None, ".", ",;", "\n", "]^\\-"]))
+def test_chunks_and_white_space_rebuild_the_text(text, marks):
+    edges = [0, *(edge for bounds in Chunker(marks).bounds(text) for edge in bounds), len(text)]
+    parts = [text[start:end] for start, end in pairwise(edges)]
+    assert "".join(parts) == text
+    assert not any(gap.strip() for gap in parts[::2])
+    assert all(chunk and chunk == chunk.strip() for chunk in parts[1::2])
+
+
+@pytest.mark.parametrize("unit", ["word ", "x", ". ", "! a", "\n", "1. ", "'", "a. ", "*", "• ", " The a"])
+def test_a_huge_text_is_cut_into_bounded_chunks(unit):
+    text = "Start" + unit * 20_000 + "end"
+    chunks = Chunker().chunks(text)
+    assert max(map(len, chunks)) <= MAX_CHUNK_CHARACTERS
+    assert "".join("".join(chunks).split()) == "".join(text.split())
+
+
+def test_explicit_marks_spare_numbers():
+    assert choose_chunker(".;", []).chunks("Pool; 2.5 km. Bar") == ["Pool;", "2.5 km.", "Bar"]
+    assert choose_chunker(r"\n", []).chunks("a. b\nc") == ["a. b", "c"]
+
+
+def test_the_flattest_mark_has_the_most_even_chunks():
+    texts = ["a, bbbbbbbb; cccccccccc; ddddddd, e; ffffffffff"] * 3 + ["even: same"]
+    assert choose_chunker("flattest", texts) == Chunker(";")
+
+
+@pytest.mark.parametrize(
+    ("split", "message"), [("flattest", "No punctuation mark"), ("sentence", "Did you mean 'sentences'"), ("", "takes")]
+)
+def test_a_split_that_cannot_work_is_refused(split, message):
+    with pytest.raises(StructurerError, match=message):
+        choose_chunker(split, ["no marks here"])

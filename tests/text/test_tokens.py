@@ -1,0 +1,55 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from structurer.text.chunking import Chunker
+from structurer.text.tokens import tokenise
+from structurer.text.words import fold, fold_case, words_of
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Cœur de l’ÉTÉ", ["coeur", "de", "l", "ete"]),
+        ("Straße ﬁne Łódź İzmir", ["strasse", "fine", "lodz", "izmir"]),
+        (unicodedata.normalize("NFD", "hôtel élégant"), ["hotel", "elegant"]),
+        ("wi-fi snake_case 45m²", ["wi", "fi", "snake", "case", "45m"]),
+        ("bath\xadroom", ["bathroom"]),
+        ("नाश्ता मुफ़्त", ["नाश्ता", "मुफ़्त"]),
+        ("فُنْدُق جميل", ["فندق", "جميل"]),
+        ("海边WiFiが", ["海", "边", "wifi", "が"]),
+    ],
+)
+def test_words_are_whole_and_folded(text, words):
+    assert words_of(text) == words
+
+
+def test_folding_case_keeps_accents():
+    assert fold_case("CÔTE") == fold_case("co\u0302te") == "côte"
+
+
+@given(st.text())
+def test_a_folded_word_is_one_token_of_the_index(text):
+    for word in words_of(text):
+        assert word
+        assert all(character.isalnum() for character in word if character.isascii())
+    assert [fold(word) for word in words_of(text, fold_case)] == words_of(text)
+
+
+@given(st.lists(st.text() | st.text("ab É.\n海", max_size=30), max_size=5))
+def test_the_fast_path_agrees_with_matching_each_chunk(texts):
+    tokens = tokenise(texts, Chunker())
+    assert tokens.folded_chunks() == [" ".join(words_of(chunk)) for text in texts for chunk in Chunker().chunks(text)]
+    assert len(tokens.documents) == len(texts) + 1
+
+
+def test_copies_are_counted_by_words_with_digits_folded():
+    tokens = tokenise(["Rent is 900. No pets.", "RENT is 75! Pets."], Chunker())
+    assert tokens.first_copies.tolist() == [0, 1, 0, 3]
+    assert tokens.chunk_weights.tolist() == [0.5, 1, 0.5, 1]
+
+
+def test_entropy_is_in_bits():
+    assert tokenise(["one two three four", "so so", "!"], Chunker()).entropies().tolist() == [2, 0, 0]
