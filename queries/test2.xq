@@ -24,9 +24,9 @@ declare function local:topics($text as xs:string) as map(*)* {
   let $topic := map:merge((
     map { 'id': normalize-space(replace($head, '^.|.$', '')) },
     for $line in tail($lines)
-    return map { lower-case(replace($line, ' ?[=:].*', '')): replace($line, '^[^=:]*[=:] ?', '') }
+    return map { lower-case(replace($line, ' ?[=:].*', '')): replace($line, '^[^=:]*[=:] ?| [#;].*', '') }
   ))
-  return if (exists($topic?keywords) and exists($topic?tag)) then $topic else error(
+  return if (map:contains($topic, 'keywords') and map:contains($topic, 'tag')) then $topic else error(
     xs:QName('local:topic'),
     'Topic [' || $topic?id || '] needs keywords and a tag. `evaluate search --export` turns fields into tags.'
   )

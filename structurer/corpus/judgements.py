@@ -8,7 +8,7 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
@@ -109,10 +109,13 @@ class JudgementFile(Generic[J]):
             return []
         numbered = [(number, line) for number, line in enumerate(saved_lines(self.path), start=1) if line.strip()]
         types = {field.name: field.type for field in fields(self.kind)}
+        required = [field.name for field in fields(self.kind) if field.default is MISSING]
         lines = []
         for number, line in numbered:
             try:
                 values = {name: value for name, value in json.loads(line).items() if name in types}
+                if missing := [name for name in required if name not in values]:
+                    raise TypeError(f"it has no '{missing[0]}'")
                 for name, value in values.items():
                     if not isinstance(value, types[name]):  # type: ignore[arg-type]
                         raise TypeError(f"'{name}' cannot be {json.dumps(value)}")

@@ -1,6 +1,7 @@
 """The topics of Test 2, as a plain file with a [section] for each."""
 
 import configparser
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,8 @@ from structurer.errors import StructurerError, did_you_mean
 
 TOPICS_FILE = "topics.ini"
 _VARIABLE = "var."
+# Only among keywords and tags: a need, a field's name or a query may hold these marks.
+_COMMENT = re.compile(r"[ \t][#;].*")
 _KEYS = ("need", "keywords", "tag", "field", "xpath", "xquery")
 
 
@@ -75,7 +78,7 @@ def _topic(id_: str, values: Mapping[str, str], path: Path) -> Topic:
             if line.partition("=")[0].strip().lower() in _KEYS:
                 raise StructurerError(f"{place}: '{line}' is indented, so it continues the line above. Unindent it.")
     need, keywords, tags, true_field, xpath, xquery = (values.get(key, "").strip() for key in _KEYS)
-    names = tuple(tags.replace(",", " ").split())
+    keywords, names = _COMMENT.sub("", keywords), tuple(_COMMENT.sub("", tags).replace(",", " ").split())
     if not need:
         raise StructurerError(f"{place}: add `need = ` and what is wanted, in words. Judges read it.")
     if [bool(names or true_field), bool(xpath), bool(xquery)].count(True) != 1:

@@ -14,6 +14,7 @@ from structurer.evaluation.answers import Verdicts, in_documents
 from structurer.evaluation.retrieval import JudgedTopic
 from structurer.evaluation.tagging import BY_MAJORITY
 from structurer.evaluation.true_fields import TOPIC_DOCUMENTS, TOPIC_LETTERS, TrueFields
+from structurer.text.reading.source import listed
 
 _RULE = (
     f"a word of {TOPIC_LETTERS} letters or more that stands in a field in at least {TOPIC_DOCUMENTS} documents, "
@@ -83,13 +84,18 @@ def relevance_by_judges(
     found = in_documents(corpus, answers)
     verdicts = Verdicts.of(((answer.topic, number), answer.judge, answer.relevant) for number, answer in found)
     notes = [*topics.notes, *verdicts.notes(len(answers) - len(found))]
-    listed = {topic.id: qrels.relevance.get(topic.id, {}) if qrels else {} for topic in topics.topics}
-    written = {id_ for own in listed.values() for id_ in own}
+    grades_of_topic = {topic.id: qrels.relevance.get(topic.id, {}) if qrels else {} for topic in topics.topics}
+    if strays := sorted(qrels.relevance.keys() - grades_of_topic.keys() if qrels else ()):
+        notes.append(f"Topics of the qrels left out, as the topics file lacks them: {listed(strays)}.")
+    written = {id_ for own in grades_of_topic.values() for id_ in own}
     numbers = corpus.store.numbers(written | {*map(plain_id, written)})
     number_of = {id_: number for id_ in written if (number := numbers.get(id_, numbers.get(plain_id(id_)))) is not None}
     if len(number_of) < len(written):
         notes.append(f"Documents of the qrels left out, as the corpus lacks them: {len(written) - len(number_of):,}.")
-    grades = {t: {number_of[id_]: grade for id_, grade in own.items() if id_ in number_of} for t, own in listed.items()}
+    grades = {
+        t: {number_of[id_]: grade for id_, grade in own.items() if id_ in number_of}
+        for t, own in grades_of_topic.items()
+    }
     credits = [qrels.judged_by] if qrels and any(grades.values()) else []
     for (topic_id, number), relevant in verdicts.answers.items():
         grades[topic_id][number] = relevant

@@ -76,7 +76,9 @@ def judged_reference(corpus: Corpus, judgements: Sequence[TagJudgement], leaves:
     found = [*in_chunks(corpus, judgements)]
     if not found:
         raise StructurerError(f"The judged passages are no longer in {corpus.folder.path}. Judge its tags again.")
-    verdicts = Verdicts.of(((chunk, j.start, j.end), j.judge, j.tag_in(corpus) or j.label) for chunk, j in found)
+    verdicts = Verdicts.of(
+        ((chunk, j.start, j.end), j.judge, j.tag_in(corpus) or j.label or None) for chunk, j in found
+    )
     given = [*verdicts.answers.values()]
     own = sorted({label for label in given if isinstance(label, str)})
     labels = [label for label in (*corpus.tree.tags, *own, None) if label in given]

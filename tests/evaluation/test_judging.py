@@ -1,0 +1,220 @@
+import json
+import os
+import pty
+import select
+import subprocess
+import sys
+import termios
+from collections import Counter
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+
+import structurer
+from structurer import StructurerError
+from structurer.api.demo.story import tag_of_field
+from structurer.api.editing import merge_tags, rename_tag
+from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
+from structurer.api.judging import SearchJudging, TagJudging
+from structurer.corpus.judgements import judged_passages, search_judgements, tag_judgements
+from structurer.evaluation.sampling import quotas
+
+
+def leaf_at(corpus, id_, start):
+    [(_, chunks)] = corpus.tagged(np.array([corpus.store.numbers([id_])[id_]]))
+    return next(chunk.path[-1] for chunk in chunks if chunk.start == start)
+
+
+def judge_all(corpus, label_of, judge="first", size=20):
+    """`label_of` gets the system's leaf and the number of the question."""
+    judging, leaves = TagJudging(corpus, judge, size=size), []
+    while question := judging.next():
+        leaves.append(leaf_at(corpus, question.id, question.start))
+        judging.record(question.id, question.start, question.end, label_of(leaves[-1], question.done))
+    return leaves
+
+
+def test_quotas_round_by_largest_remainder():
+    assert quotas(np.array([55, 0, 26, 19]), 10).tolist() == [5, 0, 3, 2]
+
+
+def test_the_sample_is_proportional_and_mixed(own_leaflets):
+    leaves = judge_all(own_leaflets, lambda leaf, _: leaf, size=102)
+    shares = np.bincount(own_leaflets.leaves) / len(own_leaflets.leaves)
+    assert len(leaves) == 102
+    for leaf, share in zip(own_leaflets.tree.leaves, shares, strict=True):
+        assert abs(leaves.count(leaf.name) - 102 * share) < 1
+    assert len(set(leaves[:20])) > 2
+    result = evaluate_tags(own_leaflets)
+    assert (result.judged_by, result.accuracy, result.nmi) == ("first (102 judged)", 1, pytest.approx(1))
+    assert evaluate_tags(own_leaflets, true_fields=True).unit == "words"
+
+
+def test_a_confusion_of_siblings_leaves_their_parent_right(own_leaflets):
+    parent = next(tag for tag in own_leaflets.tree.tags if len(tag.leaves) > 1)
+    one, other = (leaf.name for leaf in parent.leaves[:2])
+    counts = Counter(judge_all(own_leaflets, lambda leaf, _: one if leaf == other else leaf))
+    rows = {score.name.rpartition("/")[2]: score for score in evaluate_tags(own_leaflets).tags}
+    assert (rows[one].precision, rows[one].recall) == (1, counts[one] / (counts[one] + counts[other]))
+    assert (rows[other].precision, rows[other].recall) == (0, None)
+    assert (rows[parent.name].precision, rows[parent.name].recall) == (1, 1)
+    assert evaluate_tags(merge_tags(own_leaflets, [one, other], "both")).accuracy == 1
+
+
+def test_an_answer_that_names_a_parent_spares_its_leaves(own_leaflets):
+    parent = next(tag for tag in own_leaflets.tree.tags if len(tag.leaves) > 1)
+    first = parent.leaves[0].name
+    judge_all(own_leaflets, lambda leaf, _: parent.name if leaf == first else leaf)
+    result = evaluate_tags(own_leaflets)
+    rows = {score.name.rpartition("/")[2]: score for score in result.tags}
+    assert (rows[parent.name].f1, rows[first].tagged, result.accuracy) == (1, 0, 1)
+
+
+def test_own_labels_and_none(own_leaflets):
+    judge_all(own_leaflets, lambda leaf, n: None if n == 0 else f"My {leaf}" if n < 10 else f"my  {leaf.upper()}")
+    result = evaluate_tags(own_leaflets)
+    assert (result.accuracy, len(result.labels), result.labels[-1]) == (19 / 20, 5, "(none)")
+    assert len(TagJudging(own_leaflets, "second").next().choices) == 8
+    assert len(judged_passages(own_leaflets.folder.path)) == 19
+
+
+def test_the_majority_of_judges_counts(own_leaflets):
+    for judge in ("first", "second", "third"):
+        judge_all(own_leaflets, lambda leaf, _, judge=judge: None if judge == "third" else leaf, judge, size=4)
+    result = evaluate_tags(own_leaflets)
+    assert (result.accuracy, evaluate_tags(own_leaflets, judge="third").accuracy) == (1, 0)
+    assert "judges differ: 4" in result.notes[0]
+
+
+def test_judgements_outlive_a_rename_and_a_rebuild_but_not_their_text(own_leaflets):
+    folder, tag = own_leaflets.folder.path, tag_of_field(own_leaflets, "basic")
+    judge_all(own_leaflets, lambda leaf, _: leaf)
+    assert evaluate_tags(rename_tag(own_leaflets, tag, "fares")).accuracy == 1
+    assert "fares" in {passage.label for passage in judged_passages(folder)}
+    changed = judged_passages(folder)[0].id
+    documents = [replace(d, text="New. " + d.text) if d.id == changed else d for d in own_leaflets.store.documents()]
+    result = evaluate_tags(structurer.build(documents[::-1], folder, tags=4, rungs=4, seed=1))
+    assert result.accuracy > 0.9
+    assert (result.judged_by, result.notes[0][-2:]) == ("first (19 judged)", "1.")
+    assert len(judged_passages(folder, {d.id: d.text for d in documents}.get)) == 19
+
+
+def test_judged_passages_need_no_corpus(tmp_path):
+    assert judged_passages(tmp_path) == []
+    (tmp_path / "judgements").mkdir()
+    tag_judgements(tmp_path).path.write_text('{"id": "a", "start": 0, "end": 4, "label": "x", "judge": "j"}')
+    assert judged_passages(tmp_path) == [("a", 0, 4, "x")]
+
+
+def test_a_torn_last_line_loses_nothing_else_and_other_damage_is_named(own_leaflets):
+    judge_all(own_leaflets, lambda leaf, _: leaf, size=3)
+    file = tag_judgements(own_leaflets.folder.path)
+    whole = file.path.read_text()
+    file.path.write_text(whole[:-30])
+    assert len(file.read()) == 2
+    judge_all(own_leaflets, lambda leaf, _: leaf, size=3)
+    assert len([*map(json.loads, file.path.read_text().splitlines())]) == 3
+    for damage in ('{"id": "a\n', '{"id": 7}\n', "[]\n"):
+        file.path.write_text(damage + whole)
+        with pytest.raises(StructurerError, match="line 1, is not a judgement"):
+            TagJudging(own_leaflets, "first").undo()
+        assert file.path.read_text() == damage + whole
+
+
+@pytest.mark.parametrize(
+    "answer", [("nobody", 0, 1, "x"), ("synthetic-0001", 5, 9999, "x"), ("synthetic-0001", 0, 1, " ")]
+)
+def test_a_bad_answer_is_not_saved(own_leaflets, answer):
+    judging = TagJudging(own_leaflets, "first")
+    with pytest.raises(StructurerError):
+        judging.record(*answer)
+    assert judging.file.read() == []
+
+
+def test_two_judges_at_once_while_the_folder_is_locked(own_leaflets):
+    command = [sys.executable, "-m", "structurer", "judge", "tags", own_leaflets.folder.path, "--size", "40", "--judge"]
+    with own_leaflets.folder.writing():
+        judges = [subprocess.Popen([*command, name], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) for name in "ab"]
+        for process in judges:
+            process.stdin.write(b"1" * 40)
+            process.stdin.close()
+        assert [process.wait(60) for process in judges] == [0, 0]
+    assert Counter(answer.judge for answer in tag_judgements(own_leaflets.folder.path).read()) == {"a": 40, "b": 40}
+
+
+def test_a_pool_is_judged_blind_and_answers_replace_the_qrels(own_leaflets, tmp_path):
+    judging, ids = SearchJudging(own_leaflets, "leaflets", "first", only=["golf"]), []
+    assert SearchJudging(own_leaflets, "leaflets", "first", unjudged=True).next() is None
+    while question := judging.next():
+        assert "golf" in [question.text[start:end].lower() for start, end in question.highlights]
+        ids.append(json.loads(json.dumps(asdict(question)))["id"])
+        judging.record(question.topic, question.id, True)
+    hits = structurer.search(own_leaflets, "golf").ids
+    assert sorted(ids) == sorted(hits)
+    assert ids not in (hits, sorted(hits))
+
+    def golf(topics="leaflets", **options):
+        result = evaluate_search(own_leaflets, topics, **options)
+        return next(topic for topic in result.topics if topic.id == "golf").keyword_only.precision
+
+    assert golf() == golf(judge="first") == 1
+    assert golf(qrels=shipped_topics()["leaflets"].with_suffix(".qrels")) < 0.6
+    (tmp_path / "other.ini").write_text("[golf]\nneed = Mini golf\nkeywords = golf\nfield = equipment")
+    assert golf(tmp_path / "other.ini") is None
+
+
+class Terminal:
+    """The real command, on a pseudo-terminal."""
+
+    def __init__(self, *arguments):
+        self.ours, self.theirs = pty.openpty()
+        command = [sys.executable, "-m", "structurer", "judge", *map(str, arguments), "--judge", "first"]
+        self.process = subprocess.Popen(command, stdin=self.theirs, stdout=self.theirs, stderr=self.theirs)
+
+    def press(self, keys, until="quit"):
+        os.write(self.ours, keys.encode())
+        shown = b""
+        while until.encode() not in shown:
+            assert select.select([self.ours], [], [], 30)[0], shown
+            shown += os.read(self.ours, 65536)
+        return shown.decode()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.ours)
+        os.close(self.theirs)
+
+
+def test_one_key_each_with_undo_a_kill_and_resuming(own_leaflets):
+    folder, leaves = own_leaflets.folder.path, own_leaflets.tree.leaves
+    with Terminal("tags", folder, "--size", 4) as terminal:
+        assert "1 of 4" in terminal.press("")
+        second = terminal.press("2")
+        assert "3 of 4" in terminal.press("\x1b[1;5A?\n0")
+        assert terminal.press("u").endswith(second[second.index("2 of 4") :].rstrip() + "\r\n")
+        terminal.press("+", until="Label: ")
+        assert "détail" in terminal.press("détaix\x7fl\n")
+    assert [answer.label for answer in tag_judgements(folder).read()] == [leaves[1].name, "détail"]
+    with Terminal("tags", folder, "--size", 4) as terminal:
+        assert "3 of 4" in terminal.press("")
+        assert "Nothing is left" in terminal.press("50", until="evaluate tags")
+        assert terminal.process.wait(30) == 0
+        assert termios.tcgetattr(terminal.theirs)[3] & termios.ECHO
+    assert [answer.label for answer in tag_judgements(folder).read()][2:] == ["détail", None]
+
+
+@pytest.mark.parametrize("stop", ["q", "\x04"])
+def test_hits_are_judged_at_a_terminal_with_no_tag_in_sight(own_leaflets, stop):
+    folder = own_leaflets.folder.path
+    with Terminal("search", folder, "lagoon", "--topics", "leaflets") as terminal:
+        shown = terminal.press("")
+        assert "»lagoon«" in shown
+        assert f"<{tag_of_field(own_leaflets, 'environment')}>" not in shown
+        assert "2 of " in terminal.press("wYnyu" + stop, until="evaluate search")
+        assert terminal.process.wait(30) == 0
+    assert [answer.relevant for answer in search_judgements(folder).read()] == [True, False]
