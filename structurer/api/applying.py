@@ -73,8 +73,9 @@ class Fitted:
         if texts and not may_hold_texts:
             raise StructurerError(f"{folder.path} holds {texts:,} documents. Save the model to a folder of its own.")
         paths = TagHistory.read(folder.read(HISTORY, None), folder.path / HISTORY).paths
-        if texts and not paths.items() & self.tags.history.paths.items():
-            raise StructurerError(f"{folder.path} holds a corpus with other tags. Give --out another folder.")
+        shared = {id_ for _, id_ in paths.items() & self.tags.history.paths.items()}
+        if texts and not shared.issuperset(paths.values()):
+            raise StructurerError(f"{folder.path} holds a corpus with tags of its own. Give --out another folder.")
 
 
 def apply(corpus: Corpus | str | Path, documents: Texts, out: str | Path, *, reporter: Reporter = SILENT) -> Applied:
@@ -174,3 +175,4 @@ def _rewrite(
         words[number] = f"?{number}"  # No text can hold such a word.
     model = replace(fitted.model, vocabulary=replace(vocabulary, words=words))
     replace(fitted, model=model).save_model(generation)
+    corpus.folder.drop_basex_copies()

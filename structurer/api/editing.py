@@ -6,8 +6,8 @@ from pathlib import Path
 
 from structurer.corpus.chunk_table import ChunkTable
 from structurer.corpus.corpus import Corpus, folder_of
-from structurer.corpus.files import replacing
-from structurer.corpus.folder import HISTORY, TAGS, Folder, damage_reported
+from structurer.corpus.files import write_together
+from structurer.corpus.folder import HISTORY, TAGS, damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.corpus.tag_file import decode_tags, parse_tags
 from structurer.corpus.tag_history import HAND_EDIT, TagHistory
@@ -76,13 +76,7 @@ def undo_edit(corpus: Corpus | str | Path, *, reporter: Reporter = SILENT) -> Co
             history.heirs.update(Overlap(undone, before, tree, after).heirs())
         history.see(tree)
         kept = f" That file is kept as {folder.keep_old_tags(content)}." if action == HAND_EDIT and content else ""
-        _restore(folder, history)
+        # The tag file goes first here, as the history must not lose a version that is still in use.
+        write_together({folder.path / TAGS: history.versions[-1].text, folder.path / HISTORY: history.text()})
         reporter.note(f"Undone: {action}.{kept}")
         return Corpus.open(folder.path)
-
-
-def _restore(folder: Folder, history: TagHistory) -> None:
-    # Both are written before either is replaced, and the tag file first, so that the history is never behind it.
-    with replacing(folder.path / HISTORY) as history_draft, replacing(folder.path / TAGS) as tags_draft:
-        history_draft.write_bytes(history.text().encode())
-        tags_draft.write_bytes(history.versions[-1].text.encode())

@@ -41,8 +41,9 @@ def inherit(
 
     rebuild = _Rebuild(folder, content, history, tokenise(sample, model.summary.chunker), reporter)
     model, tags = rebuild.run(generation, store, model, tree, card)
-    if content and content != tags.text.encode() and not rebuild.is_unchanged:
-        reporter.note(f"The old tag file is kept as {folder.keep_old_tags(content)}.")
+    latest = folder.read(TAGS, generation)
+    if latest and latest != tags.text.encode() and not (rebuild.is_unchanged and latest == content):
+        reporter.note(f"The old tag file is kept as {folder.keep_old_tags(latest)}.")
     return model, tags
 
 
@@ -72,6 +73,8 @@ class _Rebuild:
                 self.is_unchanged = not self._is_mended
                 return model, tags
         elif not shares_texts and self._coverage(old_model) < _RELATED_COVERAGE * self._coverage(model):
+            for tag in filter(tags.is_named, tags.tree.tags):
+                self._note(f"'{tag.name}' matches no new tag.")
             return model, self._start_again(card, tree, "the new texts are too unlike the old")
         return self._carry(old_model, tags, model, tree, card.id)
 
@@ -122,6 +125,8 @@ class _Rebuild:
             if not (tagger := split_tagger(model, self._tokens, members, parts)):
                 break
             model, _ = with_split(model, within, tagger)
+        if model.splits:
+            self._note("The splits were lost, and have been clustered again. Check that their parts' names still fit.")
         return model
 
     def _coverage(self, model: Model) -> float:

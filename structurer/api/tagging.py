@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from structurer.induction.model import Model
 from structurer.reporting import Reporter
 from structurer.text.document import Document
 from structurer.text.reading import documents_from_rows
+from structurer.text.reading.values import json_value, printable
 from structurer.text.tokens import Tokens, tokenise
 
 Texts = Iterable[Document] | Iterable[Mapping[str, Any] | str | None]
@@ -90,7 +90,10 @@ def as_documents(texts: Texts, reporter: Reporter) -> Iterator[Document]:
 def _checked(document: Any) -> Document:
     if not isinstance(document, Document) or not isinstance(document.text, str):
         raise StructurerError(f"Expected a Document whose text is a string, not {document!r:.80}.")
-    return document if isinstance(document.id, str) else replace(document, id=str(document.id))
+    id_ = str(document.id)
+    if not id_.isprintable() and id_ != printable(id_):
+        raise StructurerError(f"The id {id_!r:.80} holds a line break, a NUL or half a surrogate pair.")
+    return Document(id_, document.text, json_value(document.columns), document.true_fields, document.numbered)
 
 
 def store_input(documents: Iterable[Document], directory: Path, reporter: Reporter) -> Store:

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,6 +29,13 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
 def write_atomically(path: Path, text: str, scratch: Path | None = None) -> None:
     with replacing(path, scratch) as draft:
         draft.write_bytes(text.encode())
+
+
+def write_together(texts: dict[Path, str]) -> None:
+    """All are written before any is replaced, so a full disk replaces none. They are then replaced in order."""
+    with ExitStack() as drafts:
+        for path, text in reversed(texts.items()):
+            drafts.enter_context(replacing(path)).write_bytes(text.encode())
 
 
 @contextmanager

@@ -72,6 +72,11 @@ class Folder:
             draft.write_bytes(content)
         return path
 
+    def drop_basex_copies(self) -> None:
+        """They hold the texts too, and are loaded again when next needed."""
+        for database in (self.path / "basex").glob("corpus_*"):
+            shutil.rmtree(database, ignore_errors=True)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Hold the writer's lock, which every change to the folder needs."""

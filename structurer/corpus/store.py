@@ -21,7 +21,7 @@ STORE_FILE = "store.sqlite"
 SCHEMA = """
 CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, hash INTEGER NOT NULL);
 CREATE TABLE contents (number INTEGER PRIMARY KEY, columns TEXT, true_fields TEXT, text BLOB NOT NULL);
-CREATE TABLE columns (name TEXT NOT NULL UNIQUE);
+CREATE TABLE columns (name BLOB NOT NULL UNIQUE);
 CREATE TABLE spellings (word TEXT, spelling TEXT, PRIMARY KEY (word, spelling)) WITHOUT ROWID;
 CREATE VIRTUAL TABLE chunks USING fts5 (words, content='', columnsize=0, tokenize='ascii');
 CREATE VIRTUAL TABLE occurrences USING fts5vocab (chunks, instance);
@@ -47,7 +47,8 @@ class Store:
         address = f"{self._path.absolute().as_uri()}?mode=ro&immutable=1"
         self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
         self._lock = threading.Lock()
-        self.columns: list[str] = [name for (name,) in self._rows("SELECT name FROM columns ORDER BY rowid")]
+        names = self._rows("SELECT CAST(name AS BLOB) FROM columns ORDER BY rowid")
+        self.columns: list[str] = [decode_text(name) for (name,) in names]
 
     def __del__(self) -> None:
         if hasattr(self, "_connection"):

@@ -34,7 +34,7 @@ class StoreWriter:
             contents = number, columns, true_fields, encode_text(document.text)
             self._connection.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", contents)
             self._columns.update(dict.fromkeys(document.columns))
-        self._connection.executemany("INSERT OR IGNORE INTO columns VALUES (?)", zip(self._columns))
+        self._connection.executemany("INSERT OR IGNORE INTO columns VALUES (?)", zip(map(encode_text, self._columns)))
 
     def set_documents_ever(self, count: int) -> None:
         self._connection.execute(f"PRAGMA user_version = {count:d}")

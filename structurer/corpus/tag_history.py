@@ -77,9 +77,12 @@ class TagHistory:
         """Take note of the names of a tree, and of where it holds the clusters of the tags that it lacks."""
         held = {tag.id: tag.all_clusters for tag in tree.tags}
         for gone in self.clusters.keys() - held.keys():
-            for tag in tree.tags:
-                if self.clusters[gone] == held[tag.id] or (self.clusters[gone] < held[tag.id] and tag.clusters):
-                    self.heirs[gone] = tag.id
+            lost = self.clusters[gone]
+            holders = [tag for tag in tree.tags if lost == held[tag.id] or (lost < held[tag.id] and tag.clusters)]
+            # The parts of a split that was taken back are in the leaf that was their parent.
+            holders = holders or [leaf for leaf in tree.leaves if lost <= self.clusters.get(leaf.id, frozenset())]
+            if holders:
+                self.heirs[gone] = holders[-1].id
         self.clusters = held
         for tag in tree.tags:
             self.heirs.pop(tag.id, None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from structurer.arrays import Ints
-from structurer.corpus.files import write_atomically
+from structurer.corpus.files import write_together
 from structurer.corpus.folder import HISTORY, TAGS, Folder
 from structurer.corpus.model_card import ModelCard
 from structurer.corpus.tag_file import Comments, format_tags, parse_tags
@@ -81,14 +81,16 @@ class TagState:
         text = format_tags(tree, self.card, self.comments, self.history.heirs)
         # Reading it back shows that what is about to be written will open.
         self.tree, self.comments = parse_tags(text, self.card, TAGS)
-        if drafts is not None or text != self.text:
-            self.history.push(Version(action, text, self.drafts if drafts is None else drafts))
+        version = Version(action, text, self.drafts if drafts is None else drafts)
+        if self.history.versions and text == self.text:
+            version = replace(self.history.versions.pop(), drafts=version.drafts)
+        self.history.push(version)
 
     def carry(self, action: str, tree: Tree, old_leaves: Ints, new_leaves: Leaves, keep_proposed: bool) -> list[str]:
         """Change to a tree that was grown anew. Returns what the user should know of the old tags that it lacks."""
         before = replace(self, history=replace(self.history, versions=self.history.versions[-1:]))
         ids, owners = self.history.new_ids(), self.history.owners(self.tree)
-        carrier = Carrier(self.tree, self.drafts, old_leaves, new_leaves, ids, owners, self._earlier_tags())
+        carrier = Carrier(self.tree, self.drafts, old_leaves, new_leaves, ids, owners, self._earlier_trees())
         tree, drafts = carrier.carry(tree, keep_proposed)
         self.change(action, tree, drafts, Overlap(before.tree, old_leaves, tree, new_leaves(tree)).heirs())
         remarks = []
@@ -102,19 +104,17 @@ class TagState:
                 remarks.append(f"'{old.name}' {fate}.")
         return remarks
 
-    def _earlier_tags(self) -> list[tuple[Tag, Draft | None]]:
-        """The tags that earlier versions had for this model and this one lacks, the latest first."""
-        earlier: dict[int, tuple[Tag, Draft | None]] = {}
-        for version in reversed(self.history.versions):
+    def _earlier_trees(self) -> list[tuple[Tree, dict[int, Draft]]]:
+        """The earlier versions that are for this model, the latest first."""
+        earlier = []
+        for version in reversed(self.history.versions[:-1]):
             with suppress(StructurerError):
-                for tag in parse_tags(version.text, self.card, TAGS)[0].tags:
-                    earlier.setdefault(tag.id, (tag, version.drafts.get(tag.id)))
-        return [each for id_, each in earlier.items() if id_ not in self.tree.by_id]
+                earlier.append((parse_tags(version.text, self.card, TAGS)[0], version.drafts))
+        return earlier
 
     def write(self, directory: Path) -> None:
         """The history goes first: it knows what to make of a tag file that is one version behind."""
-        write_atomically(directory / HISTORY, self.history.text())
-        write_atomically(directory / TAGS, self.text)
+        write_together({directory / HISTORY: self.history.text(), directory / TAGS: self.text})
 
 
 def _names(tags: Sequence[Tag]) -> str:

@@ -57,8 +57,8 @@ class Overlap:
         for row, column in np.argwhere(2 * self._shared > np.maximum.outer(self._old_sizes, self._new_sizes)):
             old, new = self.old.tags[row], self.new.tags[column]
             closeness = self._shared[row, column] / (self._old_sizes[row] + self._new_sizes[column])
-            # A parent ties with its only child.
-            scored.append(((-closeness, abs(len([*old.walk()]) - len([*new.walk()]))), old, new))
+            # A parent ties with its only child, which goes first.
+            scored.append(((-closeness, bool(old.children) != bool(new.children), -row, -column), old, new))
         return [(old, new) for _, old, new in sorted(scored, key=lambda match: match[0])]
 
     def heirs(self) -> dict[int, int]:
@@ -86,15 +86,13 @@ class Carrier:
     new_ids: Iterator[int]
     former: Mapping[str, int]
     """The old tag that each past or present name stands for. A proposed name must not steal one."""
-    earlier: Sequence[tuple[Tag, Draft | None]]
-    """Tags of the same model that edits took away. One comes back with a new tag that has just its clusters."""
+    earlier: Sequence[tuple[Tree, Mapping[int, Draft]]]
+    """Earlier trees of the new model, the latest first. A tag that an edit took away may come back from one."""
 
     def carry(self, new: Tree, keep_proposed: bool) -> tuple[Tree, dict[int, Draft]]:
         """The new tree, whose tags all have names, with the old tags' ids, names and places; and its drafts."""
-        matched = self._match(new)
+        matched, named = self._match(new)
         ids = {tag.id: matched[tag.id].id if tag.id in matched else next(self.new_ids) for tag in new.tags}
-        known = {tag.id: draft for tag, draft in self.earlier if draft} | dict(self.drafts)
-        named = {old.id for old in matched.values() if is_named(old, known)}
         names = self._names(new, matched, ids, set(ids.values()) if keep_proposed else named)
         tree = rewritten(new, lambda tag: [replace(tag, id=ids[tag.id], name=names[tag.id])])
         drafts = drafts_of(tree)
@@ -103,23 +101,25 @@ class Carrier:
                 drafts[old.id] = drafts[old.id]._replace(name="")
         return self._repeat_moves(tree, drafts), drafts
 
-    def _match(self, new: Tree) -> dict[int, Tag]:
-        """By new id, the old tag."""
+    def _match(self, new: Tree) -> tuple[dict[int, Tag], set[int]]:
+        """By new id, the old tag; and the ids of the old tags that people named."""
+        leaves, pairs = self.new_leaves(new), []
+        named: set[int] = set()
+        seen: set[int] = set()
+        for tree, drafts in [(self.old, self.drafts), *self.earlier]:
+            if unseen := tree.by_id.keys() - seen:
+                overlap = Overlap(tree, self.old_leaves if tree is self.old else self.new_leaves(tree), new, leaves)
+                # A parent that a person made is made again, around the same tags.
+                made = {tag.id for tag in tree.tags if tag.children and tag.id not in drafts}
+                pairs += [(o, n) for o, n in overlap.matches() if o.id in unseen and (n.guided or o.id not in made)]
+                named.update(id_ for id_ in unseen if is_named(tree.by_id[id_], drafts))
+                seen |= unseen
         by_name = [(old, tag) for tag in new.tags if tag.guided for old in self.old.tags if old.name == tag.name]
-        by_chunks = Overlap(self.old, self.old_leaves, new, self.new_leaves(new)).matches()
         matched: dict[int, Tag] = {}
-        by_clusters = [
-            (old, tag)
-            for old, draft in self.earlier
-            for tag in new.tags
-            if draft and (old.all_clusters, bool(old.children)) == (tag.all_clusters, bool(tag.children))
-        ]
-        for old, tag in by_name + by_chunks + by_clusters:
-            # A parent that a person made is made again, around the same tags.
-            is_made = old.children and old.id in self.old.by_id.keys() - self.drafts.keys() and not tag.guided
-            if not is_made and tag.id not in matched and old.id not in {other.id for other in matched.values()}:
+        for old, tag in by_name + pairs:
+            if tag.id not in matched and old.id not in {other.id for other in matched.values()}:
                 matched[tag.id] = old
-        return matched
+        return matched, named
 
     def _names(self, new: Tree, matched: dict[int, Tag], ids: dict[int, int], kept: set[int]) -> dict[int, str]:
         """By new id. `kept` are the old tags whose names beat a proposed one."""

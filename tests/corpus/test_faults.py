@@ -1,0 +1,136 @@
+import json
+import resource
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import structurer
+from structurer import Document, StructurerError, open_corpus
+from structurer.corpus import folder as folder_module
+
+ROOT = Path(__file__).parents[2]
+
+FILLING = """
+import shutil, sys
+from pathlib import Path
+from benchmarks.kills import KINDS, Random, choose_change, state_of, structurer
+
+source, disk = map(Path, sys.argv[1:])
+for kind in (kind for kind in KINDS if kind != "judge"):
+    folder = shutil.copytree(source, disk / kind)
+    old, change = state_of(folder), choose_change(kind, structurer.open_corpus(folder), Random(0), 0)
+    change(shutil.copytree(source, source.parent / kind), print)
+    new = state_of(source.parent / kind)
+    # The least room that is enough is found by halves, which tries the last writes of a change too.
+    low, high, refusals = -1, 512, 0
+    while high - low > 1:
+        pages = (low + high) // 2
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - pages * 4096))
+        try:
+            change(folder, print)
+        except (OSError, structurer.StructurerError):
+            low, refusals = pages, refusals + 1
+            assert state_of(folder) == old, (kind, pages)
+            assert len([*(folder / "generations").iterdir()]) == 1
+        else:
+            high = pages
+            assert state_of(folder) == new, (kind, pages)
+            shutil.rmtree(folder)
+            shutil.copytree(source, folder)
+        (disk / "filler").unlink()
+    assert refusals and high < 512, kind
+    shutil.rmtree(folder)
+"""
+
+
+def test_a_short_run_of_random_kills():
+    command = [sys.executable, "-m", "benchmarks.kills", "--kills", "11", "--seed", "1"]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, "(11 kills)" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_a_full_disk_leaves_the_old_state(folder, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=6m none "$0" && exec "$@"', disk]
+    if not shutil.which("unshare") or subprocess.run([*on_small_disk, "true"], capture_output=True).returncode:
+        pytest.skip("a small private disk cannot be mounted here")
+    done = subprocess.run([*on_small_disk, sys.executable, "-c", FILLING, folder, disk], cwd=ROOT, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize("command", [("tags", "rename", "DIR", "a", "x"), ("remove", "DIR", "synthetic-0001")])
+def test_a_write_that_fails_gets_a_message(folder, run, command):
+    before = open_corpus(folder)
+    arguments = [folder if word == "DIR" else word for word in command]
+    done = run(*arguments, check=False, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert (done.returncode, done.stderr[:6]) == (1, "Error:")
+    assert before.is_current()
+
+
+def test_writers_take_turns_and_readers_go_on(folder, exported):
+    first = open_corpus(folder)
+    xml = exported(first)
+    with ThreadPoolExecutor(3) as pool:
+        writes = [pool.submit(structurer.split_tag, folder, "d")]
+        for name in "abc":
+            writes.append(pool.submit(structurer.add, folder, [Document(name, "A walrus.")]))
+            writes.append(pool.submit(structurer.rename_tag, folder, name, name * 2))
+        while not all(write.done() for write in writes):
+            corpus = open_corpus(folder)
+            assert len(structurer.search(corpus, "walrus")) == len(corpus) - 300
+    for write in writes:
+        write.result()
+    last = open_corpus(folder)
+    assert sorted(structurer.search(last, "walrus").ids) == ["a", "b", "c"]
+    assert [leaf.name for leaf in last.tree.leaves[:3]] == ["aa", "bb", "cc"]
+    assert len(last.tree.leaves) == 5
+    assert exported(first) == xml
+
+
+def test_a_writer_does_not_wait_for_ever(folder, monkeypatch):
+    monkeypatch.setattr(folder_module, "_LOCK_WAIT_SECONDS", 0.05)
+    with open_corpus(folder).folder.writing(), pytest.raises(StructurerError, match="Another process"):
+        structurer.rename_tag(folder, "a", "x")
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "tags.txt", "structurer.json"])
+def test_a_foreign_folder_is_left_alone(built, documents, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    for use in (
+        lambda: structurer.build(documents, tmp_path),
+        lambda: structurer.apply(built, documents, tmp_path),
+        lambda: structurer.add(tmp_path, documents),
+        lambda: structurer.undo_edit(tmp_path),
+        lambda: open_corpus(tmp_path),
+        lambda: open_corpus(tmp_path / name),
+    ):
+        with pytest.raises(StructurerError, match=r"not a corpus folder|not Structurer's"):
+            use()
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
+
+
+def test_a_failed_first_build_leaves_no_folder(tmp_path):
+    with pytest.raises(StructurerError, match="Too little"):
+        structurer.build(["et le"], tmp_path / "a" / "b")
+    assert [*tmp_path.iterdir()] == []
+
+
+@pytest.mark.parametrize("name", ["structurer.json", "model.json", "tag-history.json"])
+def test_a_newer_format_is_refused_and_never_built_over(folder, documents, name):
+    path = next(folder.rglob(name))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    for use in (lambda: structurer.rename_tag(folder, "a", "x"), lambda: structurer.build(documents, folder, rungs=2)):
+        with pytest.raises(StructurerError, match=r"format 99.*Upgrade"):
+            use()
+
+
+@pytest.mark.parametrize("command", ["export", "export --format csv", "show", "tags list"])
+def test_a_closed_pipe_ends_quietly(built, command):
+    arguments = [sys.executable, "-m", "structurer", *command.split(), built.folder.path]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
