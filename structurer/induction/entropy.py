@@ -5,17 +5,33 @@ With f(x) = x log x, that is the one that maximises Σ_k [ Σ_w f(n_wk) − f(n_
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, count_pairs, offsets_of, owners_of
-from structurer.induction.lanes import LANES, inlined, kernel, load, padded_width, splat, store, unsigned
+from structurer.arrays import Floats, Ints, count_pairs, offsets_of, owners_of, take_groups
+from structurer.induction.lanes import (
+    LANES,
+    add_to,
+    aligned_zeros,
+    inlined,
+    kernel,
+    load,
+    log,
+    maximum,
+    padded,
+    padded_width,
+    store,
+    unsigned,
+)
 from structurer.induction.threads import in_parallel
 
 MAX_PASSES = 15
 SETTLED_SHARE = 0.02
 """Refining stops after a pass that moves less than this share of the rows."""
-_LARGEST_TABLE = 1 << 22
+_BLOCKS = 500
+_LEAST_GAIN = 2e-4
+"""For each word of a row: what a move must gain to beat rounding error."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +50,6 @@ class Counts:
     @cached_property
     def lengths(self) -> Ints:
         return np.diff(offsets_of(self.counts)[self.rows])
-
-    @cached_property
-    def x_log_x(self) -> Floats:
-        values = np.arange(min(int(self.counts.sum()) + 2, _LARGEST_TABLE), dtype=np.float64)
-        return _x_log_x(values)
 
     def by_cluster(self, labels: Ints, clusters: int) -> Floats:
         """(words, clusters): n_wk."""
@@ -68,15 +79,20 @@ def refine(
 ) -> Partition:
     """Move each row, in random order, to the cluster that gains most. Rows labelled -1 are left out."""
     labels = labels.astype(np.int64)
-    order = random.permutation(np.flatnonzero(labels >= 0))
-    table = np.zeros((counts.word_count, clusters), dtype=np.int64)
-    joins = np.zeros((counts.word_count, padded_width(clusters)), dtype=np.float32)
-    totals = np.zeros(clusters, dtype=np.int64)
+    order = visiting_order(np.flatnonzero(labels >= 0), random)
     members = np.bincount(labels[order], minlength=clusters)
-    matrix = counts.rows, counts.words, counts.counts, counts.lengths, counts.x_log_x
-    gains = np.zeros((1, padded_width(clusters)), dtype=np.float32)
-    _refine(*matrix, order, labels, table, totals, members, joins, gains, passes, SETTLED_SHARE * len(order))
-    return Partition(labels, mutual_information(table))
+    totals = np.bincount(labels[order], counts.lengths[order], clusters)
+    table, scratch = (aligned_zeros(rows, padded_width(clusters)) for rows in (counts.word_count, 2))
+    matrix = counts.rows, counts.words, counts.counts, counts.lengths
+    state = labels, members, totals, table
+    _refine(*matrix, order, *state, padded(np.eye(clusters)), scratch, passes, SETTLED_SHARE * len(order))
+    return Partition(labels, mutual_information(table[:, :clusters].astype(np.float64)))
+
+
+def visiting_order(rows: Ints, random: np.random.Generator) -> Ints:
+    """Random, but in short blocks of neighbours, which memory serves twice as fast as scattered rows."""
+    blocks = np.append(np.arange(0, len(rows), max(len(rows) // _BLOCKS, 1)), len(rows))
+    return rows[take_groups(blocks, random.permutation(len(blocks) - 1))[1]]
 
 
 def split_cluster(counts: Counts, labels: Ints, cluster: int, new: int, random: np.random.Generator) -> Ints:
@@ -99,11 +115,19 @@ def _x_log_x(values: Ints | Floats) -> Floats:
 
 
 @inlined
-def _rise(x_log_x: Floats, count: int, more: int) -> float:
-    """f(count + more) − f(count)"""
-    if count + more < len(x_log_x):
-        return x_log_x[unsigned(count + more)] - x_log_x[unsigned(count)]  # type: ignore[no-any-return]
-    return (count + more) * np.log(count + more) - count * np.log(max(count, 1))  # type: ignore[no-any-return]
+def _rise(counts: Any, more: Any) -> Any:
+    """f(counts + more) − f(counts) − more, in each lane.
+
+    As a series around the midpoint it takes one logarithm, and does not cancel in float32. The last term stands
+    for the rest of the series, and makes it exact at a count of 0.
+    """
+    middle = maximum(counts, 0) + more * np.float32(0.5)
+    ratio = more * np.float32(0.5) / middle
+    square = ratio * ratio
+    fourth = square * square
+    eighth = fourth * fourth
+    series = square * (1 / 6 + square * (1 / 20)) + fourth * square * (1 / 42) + eighth * (1 / 72 + eighth * 0.05249)
+    return (log(middle) - series) * more
 
 
 @kernel
@@ -112,61 +136,56 @@ def _refine(
     words: Ints,
     counts: Ints,
     lengths: Ints,
-    x_log_x: Floats,
     order: Ints,
     labels: Ints,
-    table: Ints,
-    totals: Ints,
     members: Ints,
-    joins: Floats,
-    gains: Floats,
+    totals: Floats,
+    table: Floats,
+    one_hot: Floats,
+    scratch: Floats,
     passes: int,
     settled: float,
 ) -> None:
-    """`joins` keeps f(n_wk + 1) − f(n_wk), so that a word seen once in a row costs one vector addition."""
+    """Fills `table` with n_wk. `totals` holds n_k, and `members` the rows of each cluster."""
     clusters = len(totals)
-    for row in order:
-        totals[labels[row]] += lengths[row]
-        for entry in range(rows[row], rows[row + 1]):
-            word, own = words[entry], labels[row]
-            table[word, own] += counts[entry]
-            joins[word, own] = _rise(x_log_x, table[word, own], 1)
+    gains, sizes = 0, 1  # rows of `scratch`
+    for cluster in range(clusters):
+        scratch[sizes, cluster] = totals[cluster]
+    for row in range(len(labels)):
+        if labels[row] >= 0:
+            for entry in range(unsigned(rows[row]), unsigned(rows[row + 1])):
+                table[words[entry], unsigned(labels[row])] += counts[entry]
 
     for _ in range(passes):
         moves = 0
         for row in order:
-            own, length = unsigned(labels[row]), lengths[row]
-            if members[own] == 1:
+            own, length = labels[row], np.float32(lengths[row])
+            if members[own] == 1 or length == 0:
                 continue
             first, last = unsigned(rows[row]), unsigned(rows[row + 1])
             for lane in range(0, clusters, LANES):
-                gain = splat(0)
+                # The row is taken out of its own cluster first, so that staying is one more way to join.
+                is_own = load(one_hot, own, lane)
+                gain = 0 - _rise(load(scratch, sizes, lane) - is_own * length, length)
                 for entry in range(first, last):
-                    gain += load(joins, words[entry], lane) * (counts[entry] == 1)
-                store(gains, 0, lane, gain)
-            best, best_gain = own, -_rise(x_log_x, totals[own] - length, length)
-            for entry in range(first, last):
-                word, count = words[entry], counts[entry]
-                best_gain += _rise(x_log_x, table[word, own] - count, count)
-                if count > 1:
-                    for cluster in range(unsigned(clusters)):
-                        gains[0, cluster] += _rise(x_log_x, table[word, cluster], count)
-            # A move must beat rounding error.
-            best_gain += 1e-4
-            for cluster in range(unsigned(clusters)):
-                cluster_gain = gains[0, cluster] - _rise(x_log_x, totals[cluster], length)
-                if cluster_gain > best_gain and cluster != own:
-                    best, best_gain = cluster, cluster_gain
+                    count = np.float32(counts[entry])
+                    gain += _rise(load(table, words[entry], lane) - is_own * count, count)
+                store(scratch, gains, lane, gain + is_own * (length * _LEAST_GAIN))
+            best, best_gain = own, scratch[gains, own]
+            for cluster in range(clusters):
+                if scratch[gains, cluster] > best_gain:
+                    best, best_gain = cluster, scratch[gains, cluster]
             if best == own:
                 continue
             moves += 1
             labels[row] = best
             for cluster, sign in ((own, -1), (best, 1)):
                 members[cluster] += sign
-                totals[cluster] += sign * length
+                totals[cluster] += sign * lengths[row]
+                scratch[sizes, cluster] = totals[cluster]
+            for lane in range(0, clusters, LANES):
+                change = load(one_hot, best, lane) - load(one_hot, own, lane)
                 for entry in range(first, last):
-                    word = words[entry]
-                    table[word, cluster] += sign * counts[entry]
-                    joins[word, cluster] = _rise(x_log_x, table[word, cluster], 1)
+                    add_to(table, words[entry], lane, change * counts[entry])
         if moves <= settled:
             break

@@ -123,9 +123,7 @@ def objective(matrix, labels, clusters):
 
 
 @pytest.mark.parametrize("clusters", TAG_COUNTS)
-@pytest.mark.parametrize("largest_table", [1 << 22, 16])
-def test_the_entropy_kernel_makes_the_moves_of_brute_force(clusters, largest_table, monkeypatch):
-    monkeypatch.setattr(entropy, "_LARGEST_TABLE", largest_table)
+def test_the_entropy_kernel_makes_the_moves_of_brute_force(clusters):
     matrix = np.random.default_rng(clusters).poisson(0.6, (40, 12))
     rows, words = np.nonzero(matrix)
     counts = entropy.Counts(
@@ -134,10 +132,12 @@ def test_the_entropy_kernel_makes_the_moves_of_brute_force(clusters, largest_tab
     labels = np.arange(40) % clusters
     refined = entropy.refine(counts, labels, clusters, np.random.default_rng(0), passes=2)
 
-    for row in [*np.random.default_rng(0).permutation(40)] * 2:
+    for row in [*entropy.visiting_order(np.arange(40), np.random.default_rng(0))] * 2:
         if (labels == labels[row]).sum() > 1:
             tried = [objective(matrix, np.where(np.arange(40) == row, k, labels), clusters) for k in range(clusters)]
-            labels[row] = np.argmax(tried) if max(tried) > tried[labels[row]] + 1e-4 else labels[row]
+            labels[row] = (
+                np.argmax(tried) if max(tried) > tried[labels[row]] + 2e-4 * matrix[row].sum() else labels[row]
+            )
     assert refined.labels.tolist() == labels.tolist()
     information = (objective(matrix, labels, clusters) - objective(matrix, labels * 0, 1)) / matrix.sum()
     assert refined.information == pytest.approx(information)

@@ -48,17 +48,7 @@ def test_the_reference_cases(corpora):
     assert [Chunker().chunks(case["text"]) for case in cases] == [case["chunks"] for case in cases]
 
 
-pieces = st.sampled_from(
-    [
-        *[".", "!", "?", "…", "•", "·", "-", "*", '"', "»", ")", "。", "The", "Dr", "a", "é", "1", "Z"],
-        " ",
-        "\n",
-        "\r\n",
-        "\xa0",
-        "\x1c",
-        "\0",
-    ]
-)
+pieces = st.sampled_from([*'.!?…•·-*"»)。aé1Z \n\xa0\x1c\0', "The", "Dr", "\r\n"])
 texts = st.text() | st.lists(pieces).map("".join)
 
 
