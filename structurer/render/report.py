@@ -1,0 +1,101 @@
+"""One HTML file that needs nothing else, and the pictures as SVG files."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from html import escape
+from pathlib import Path
+from typing import BinaryIO
+
+from structurer.api.describing import TagDescription, describe
+from structurer.api.evaluating import evaluate_search, evaluate_tags
+from structurer.api.overview import chunk_map, flow, mapped_documents, part_of
+from structurer.corpus.corpus import Corpus
+from structurer.corpus.files import output_file
+from structurer.errors import StructurerError
+from structurer.render.evaluation import search_report, tags_report
+from structurer.render.flow_graph import PAPER_SHARE, flow_picture
+from structurer.render.html_tables import tables
+from structurer.render.markup import serialised
+from structurer.render.page_data import D3_FILE, SHARED_FILES, outline, reading
+from structurer.render.sheets import Cell, Report, Sheet
+from structurer.render.terminal import printable
+from structurer.render.tree_picture import tree_picture
+
+TOPICS_SHOWN = 20
+# Each after those that it imports. They are joined into one module, so their top-level names must differ.
+_MODULES = ("dom", "reader", "colouring", "layout", "paint", "pane", "treemap", "report")
+_IMPORT_OR_EXPORT = re.compile(r"(?m)^import .*;$|^export ")
+
+
+def write_report(
+    corpus: Corpus, out: str | Path | BinaryIO, *, topics: str | Path | None = None, share: float = PAPER_SHARE
+) -> None:
+    """Tree, flow graph, treemap and tables as one HTML file. It holds the texts that the treemap shows."""
+    description = describe(corpus)
+    pictures = serialised(flow_picture(flow(corpus), share)), serialised(tree_picture(description))
+    part, summary = part_of(corpus, mapped_documents(corpus)), outline(corpus)
+    data = {"outline": summary, "map": chunk_map(part), "documents": [*map(reading, part.tagged())]}
+    data_text = json.dumps(data, default=vars, separators=(",", ":")).replace("<", "\\u003c")
+    style, library = (SHARED_FILES / "shared.css").read_text("utf-8"), D3_FILE.read_text("utf-8")
+    script = "".join(_IMPORT_OR_EXPORT.sub("", (SHARED_FILES / f"{name}.js").read_text("utf-8")) for name in _MODULES)
+    policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(library)} {_hash(script)}"
+    name = escape(printable(summary.name))
+    sheet = Sheet("", ["tag", "chunks", "share", "words", "typical chunk"], [*_tag_rows(description.tags)])
+    page = f"""<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="{policy}; base-uri 'none'; form-action 'none'">
+<title>{name} · Structurer</title><style>{style}</style></head>
+<body class="report"><h1>{name}</h1>
+<p class="note">{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(corpus.tree.leaves)} leaf tags,
+found by the {description.method} method.</p>
+<h2>Flow graph and tree</h2><div class="figures"><figure>{pictures[0]}</figure><figure>{pictures[1]}</figure></div>
+<h2>Treemap</h2><div id="treemap"></div><noscript>The treemap needs JavaScript.</noscript>
+<h2>Tags</h2>{serialised(tables([sheet], description.notes))}
+{"".join(_tests(corpus, topics))}
+<script type="application/json" id="data">{data_text}</script>
+<script>{library}</script><script type="module">{script}</script></body></html>
+"""
+    with output_file(out) as file:
+        file.write(page.encode())
+
+
+def flow_svg(corpus: Corpus, share: float = PAPER_SHARE) -> str:
+    """The flow graph, with the largest edges that carry this share of each rung's chunks."""
+    return serialised(flow_picture(flow(corpus), share))
+
+
+def tree_svg(corpus: Corpus) -> str:
+    return serialised(tree_picture(describe(corpus)))
+
+
+def report_tables(report: Report) -> str:
+    return serialised(tables(report.sheets, report.remarks))
+
+
+def _tests(corpus: Corpus, topics: str | Path | None) -> Iterator[str]:
+    """A test that cannot be run gives its reason, unless its topics were asked for."""
+    tests: dict[str, Callable[[], Report]] = {
+        "Test 1: the tags": lambda: tags_report(evaluate_tags(corpus)),
+        "Test 2: search inside tags": lambda: search_report(evaluate_search(corpus, topics), TOPICS_SHOWN),
+    }
+    for (title, test), is_required in zip(tests.items(), (False, topics is not None), strict=True):
+        yield f"<h2>{title}</h2>"
+        try:
+            yield report_tables(test())
+        except StructurerError as error:
+            if is_required:
+                raise
+            yield serialised(tables([], [f"Not run. {error}"]))
+
+
+def _tag_rows(tags: Sequence[TagDescription]) -> Iterator[list[Cell]]:
+    for tag in tags:
+        yield [tag.path, tag.chunks, tag.share, ", ".join(tag.words), "".join(tag.typical[:1])]
+        yield from _tag_rows(tag.children)
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

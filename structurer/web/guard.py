@@ -1,0 +1,65 @@
+"""Who may ask, and the headers that confine the page. Every request passes here first."""
+
+import hmac
+import re
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from structurer.web.answers import Refused, error_answer
+from structurer.web.settings import REQUEST_BYTES, TOKEN_VARIABLE
+
+_LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types service"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        is_data = "/api/" in scope["path"]
+
+        async def send_confined(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(
+                    _HEADERS | {"Cache-Control": "no-store" if is_data else "no-cache"}
+                )
+            await send(message)
+
+        app = self._app
+        try:
+            self._check(Headers(scope=scope), is_data)
+        except Refused as refusal:
+            app = error_answer(refusal.status, str(refusal))
+            if refusal.status == 401:
+                app.headers["WWW-Authenticate"] = "Bearer"
+        return await app(scope, receive, send_confined)
+
+    def _check(self, headers: Headers, is_data: bool) -> None:
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        # Another site can point its own name at this address. It cannot know the token.
+        if not self._token and not _LOOPBACK_HOST.fullmatch(host):
+            raise Refused(403, f"This service answers to localhost only. To use another name, set {TOKEN_VARIABLE}.")
+        is_foreign = origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+        if is_foreign or (is_data and headers.get("sec-fetch-site") in ("cross-site", "same-site")):
+            raise Refused(403, "Requests from other sites are refused.")
+        if is_data and self._token:
+            scheme, _, given = headers.get("authorization", "").partition(" ")
+            if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), self._token.encode()):
+                raise Refused(401, "This service needs its token, as 'Authorization: Bearer TOKEN'.")
+        if "transfer-encoding" in headers:
+            raise Refused(411, "Give the body's Content-Length.")
+        if int(headers.get("content-length", 0)) > REQUEST_BYTES:
+            raise Refused(413, f"A request holds at most {REQUEST_BYTES >> 20} MB.")

@@ -1,0 +1,17 @@
+"""What several endpoints' parameters share."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from structurer.web.settings import PAGE_ITEMS
+
+Limit = Annotated[int, Field(ge=0, le=PAGE_ITEMS)]
+Offset = Annotated[int, Field(ge=0, le=2**31)]
+Name = Annotated[str, Field(max_length=10_000)]
+
+
+class Body(BaseModel):
+    """A misspelt field would otherwise be dropped in silence."""
+
+    model_config = ConfigDict(extra="forbid")

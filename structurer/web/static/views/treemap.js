@@ -1,0 +1,132 @@
+// The treemap, with one or two queries drawn on it.
+import { button, counted, field, fill, h, number, percent, problem, select } from "../../shared/dom.js";
+import { createTreemap } from "../../shared/treemap.js";
+import { get, post } from "../api.js";
+import { form, submit, tagMenu } from "../widgets.js";
+
+const SIDES = ["a", "b"];
+const HINTS = { keywords: 'words, "a phrase" or a prefix*', xpath: "//doc[has-words(., 'sea')]//s[@p < 0.6]" };
+
+export async function mount(root, { outline, change, refresh }) {
+  const map = await get("map");
+  if (map.version !== outline.version) return void refresh();
+  const rows = SIDES.map((side) => queryRow(side, outline, run));
+  const needs = h("section.needs");
+  const [summary, messages, holder] = [h("section", { "aria-live": "polite" }), h("div.monospace"), h("div.holder")];
+  const clear = () => change(Object.assign({ topic: "" }, ...rows.map((row) => row.blank)));
+  const bar = form("queries", run, rows.map((row) => row.element), h("div.bar", {}, submit("Highlight"), button("Clear", clear)));
+  fill(root, bar, messages, holder);
+
+  const kept = new Map();
+  function once(key, make) {
+    if (!kept.has(key)) kept.set(key, make().catch((error) => (kept.delete(key), Promise.reject(error))));
+    return kept.get(key);
+  }
+  const read = (place) => once(place, () => get("document", { id: map.ids[place] }));
+  const column = (name) => once(name, () => get("map/column", { name }));
+  const treemap = createTreemap(holder, { outline, map, read, column, change, summary: [needs, summary] });
+
+  let [topic, asked, result, turn, isDrawn] = ["", "", null, 0, false];
+  function run() {
+    asked = "";
+    change(Object.assign({}, ...rows.map((row) => row.options())));
+  }
+
+  async function offerTopics() {
+    const topics = await get("topics");
+    const pick = (id) => change({ topic: id, ...(id && queriesOf(topics.find((each) => each.id === id))) });
+    const choices = [["", "none: pick one to score the queries"], ...topics.map((each) => [each.id, `${each.id}: ${each.need}`])];
+    fill(needs, topics.length > 0 && field("Topic", select(choices, topic, pick)));
+  }
+
+  return async (options) => {
+    const mine = ++turn;
+    topic = options.topic ?? "";
+    needs.querySelectorAll("select").forEach((menu) => (menu.value = topic));
+    const queries = SIDES.filter((side) => options[side]).map((side) => queryOf(side, options));
+    const request = { queries, topic: topic || null };
+    if (JSON.stringify(request) !== asked) {
+      rows.forEach((row) => row.show(options));
+      holder.setAttribute("aria-busy", "true");
+      if (!isDrawn && queries.length) treemap.show(options);
+      const outcome = queries.length ? await post("compare", request).catch((error) => error) : null;
+      if (mine !== turn) return;
+      [asked, result] = [JSON.stringify(request), outcome instanceof Error ? null : outcome];
+      fill(messages, outcome instanceof Error && problem(outcome));
+      if (result && result.version !== outline.version) return void refresh();
+    }
+    holder.removeAttribute("aria-busy");
+    fill(summary, result && comparison(result, map.ids.length < outline.documents));
+    await treemap.show(options, result?.queries.map((found, place) => ({ ...found, label: caption(queries[place], found, place) })));
+    if (isDrawn) return;
+    isDrawn = true;
+    offerTopics().catch((error) => fill(needs, h("span.note", { title: error.message }, "The topics cannot be read.")));
+    // The first XPath would wait for the XML to be parsed.
+    post("xpath", { expression: "0", sample: true }).then(() => performance.mark("xpath ready"), () => {});
+  };
+}
+
+function queryOf(side, options) {
+  const kind = options[`${side}-kind`] === "xpath" ? "xpath" : "keywords";
+  return { kind, text: options[side], tag: (kind === "keywords" && options[`${side}-in`]) || null };
+}
+
+function queriesOf({ keywords, tags, xpath }) {
+  const anyOf = `(${tags.map((tag) => `//${tag}`).join(" | ")})[has-words(., '${keywords.replaceAll("'", " ")}')]`;
+  const expression = xpath || (tags.length > 1 ? anyOf : "");
+  const inTag = { b: tags.length ? keywords : "", "b-kind": "", "b-in": tags[0] };
+  return { a: keywords, "a-kind": "", "a-in": "", ...(expression ? { b: expression, "b-kind": "xpath", "b-in": "" } : inTag) };
+}
+
+function queryRow(side, outline, run) {
+  const letter = side.toUpperCase();
+  const text = h("input", { type: "search", spellcheck: false, "aria-label": `Query ${letter}` });
+  const kind = select([["keywords", "Keywords"], ["xpath", "XPath"]], "keywords", adapt);
+  const tag = tagMenu(outline.tags, ["", "anywhere"], () => text.value && run());
+  kind.ariaLabel = `Kind of query ${letter}`;
+  tag.ariaLabel = `Tag of query ${letter}`;
+
+  function adapt() {
+    tag.hidden = kind.value === "xpath";
+    text.className = tag.hidden ? "monospace" : "";
+    text.placeholder = side === "b" && !tag.hidden ? "a second query, to compare" : HINTS[kind.value];
+  }
+  const named = (value, own, within) => ({ [side]: value, [`${side}-kind`]: own, [`${side}-in`]: within });
+  return {
+    element: h("div.query", {}, h("b.letter", {}, letter), kind, text, tag),
+    blank: named("", "", ""),
+    options: () => (tag.hidden ? named(text.value.trim(), "xpath", "") : named(text.value.trim(), "", tag.value)),
+    show(options) {
+      const query = queryOf(side, options);
+      [text.value, kind.value, tag.value] = [query.text ?? "", query.kind, query.tag ?? ""];
+      // A shared link may name a tag that has been renamed since. The service follows it.
+      if (tag.selectedIndex < 0) tag.append(h("option", { value: query.tag, selected: true }, query.tag));
+      adapt();
+    },
+  };
+}
+
+function caption({ kind, text, tag }, found, place) {
+  const where = kind === "xpath" ? "" : tag ? ` in <${tag}>` : " anywhere";
+  return [h("b.letter", {}, "AB"[place]), ` ${found.documents ? counted(found.documents, "document") : "No hit"}: `, h("b", {}, text), where];
+}
+
+function comparison({ queries, shared_documents: shared, sampled, judged_by: judges, pooled }, isMapSampled) {
+  const row = (label, cell) => h("tr", {}, h("td", {}, label), queries.map((found) => h("td.number", {}, cell(found))));
+  const isJudged = queries.some(({ score }) => score && score.unjudged < score.returned);
+  return [
+    h("table.legend.comparison", {},
+      h("tr", {}, h("th", {}, sampled ? "Hits in the sample" : "Hits"), queries.map((_, place) => h("th.number", {}, "AB"[place]))),
+      row("Documents", (found) => number(found.documents)),
+      queries.length > 1 && [row("in both", () => number(shared)), row("in this one only", (found) => number(found.documents - shared))],
+      row("Chunks", (found) => number(found.chunks)),
+      isMapSampled && !sampled && row("drawn, from the sample", (found) => number(found.marks.length)),
+      isJudged && [
+        row(h("b", {}, "Precision"), ({ score }) => h("b", {}, percent(score.precision))),
+        row(h("b", {}, pooled ? "Pooled recall" : "Recall"), ({ score }) => h("b", {}, percent(score.recall))),
+        row("Unjudged documents", ({ score }) => number(score.unjudged)),
+      ]),
+    judges && h("p.note", {}, isJudged ? `Judged by ${judges.replace(/\.$/, "")}.` : "None of these hits is judged yet."),
+    sampled && h("p.note", {}, "The corpus is too large for XPath here, so all these counts are over the sample."),
+  ];
+}
