@@ -83,7 +83,7 @@ def search(
 ) -> SearchResult:
     """The documents that hold every word of the query; with `tag`, all in one element of that name.
 
-    Words match whole, blind to case, ligatures and (unless `exact`) accents. A "quoted phrase" stays in one
+    Words match whole, blind to case and (unless `exact`) to accents and œ. A "quoted phrase" stays in one
     chunk, and a final `*` matches a prefix. `where` gives the values that columns must have. `engine` is a name, or
     what `open_engine` gave.
     """

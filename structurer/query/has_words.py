@@ -29,7 +29,7 @@ def _holds(node: Any, keywords: Keywords) -> bool:
     if not all(_may_hold(whole, term.words) for term in keywords.terms):
         return False
     # Each chunk is one text node.
-    chunks = list(node.itertext()) if etree.iselement(node) else [whole]
+    chunks: list[Any] = list(node.itertext()) if etree.iselement(node) else [whole]
     return all(
         any(
             next(term.places([*map(_fold, WORD.findall(chunk))]), None) is not None

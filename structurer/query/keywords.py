@@ -9,6 +9,7 @@ from structurer.errors import StructurerError
 from structurer.text.words import UNSPACED, WORD, fold, fold_case, words_of
 
 MAX_QUERY_CHARACTERS = 1000
+_CONTROL = regex.compile(r"[\p{Cc}\p{Cs}]")
 _PIECE = regex.compile(r'["“”„](?P<quoted>[^"“”„]*)["“”„](?P<star>\*?)|(?P<bare>[^\s"“”„]+)')
 _RUN = regex.compile(rf"(?:(?={UNSPACED})(?:{WORD.pattern}))+|{WORD.pattern}", regex.V1)
 
@@ -41,7 +42,7 @@ class Keywords:
         """Beyond pairs of double quotes and a final `*`, a query is plain text."""
         if len(query) > MAX_QUERY_CHARACTERS:
             raise StructurerError(f"A query holds at most {MAX_QUERY_CHARACTERS:,} characters, not {len(query):,}.")
-        terms = []
+        query, terms = _CONTROL.sub(" ", query), []
         for piece in _PIECE.finditer(query):
             text = piece["bare"] or piece["quoted"]
             prefix = bool(piece["star"]) or text.rstrip().endswith("*")

@@ -1,12 +1,13 @@
 """XPath 3.1, on elementpath, without the functions that reach outside the corpus."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
 import elementpath
 from elementpath import ElementPathError, XPathContext, XPathNode
+from elementpath.etree import etree_iter_strings
 from elementpath.xpath31 import XPath31Parser
 from elementpath.xpath_tokens import XPathArray, XPathMap
 
@@ -24,13 +25,21 @@ _WITHHELD = {
 }
 
 
+def _strings_in_order(element: Any, normalize: bool = False) -> Iterator[str]:
+    """elementpath 5.1 puts the text after an element before its children's, which fuses and moves words."""
+    return etree_iter_strings(element, normalize) if normalize else iter(element.itertext())
+
+
+vars(elementpath.xpath_nodes)["etree_iter_strings"] = _strings_in_order
+
+
 class _Parser(XPath31Parser):
     symbol_table = {  # noqa: RUF012
         name: token for name, token in XPath31Parser.symbol_table.items() if token.symbol not in _WITHHELD
     }
 
 
-@_Parser.method(_Parser.function("has-words", nargs=2, sequence_types=("item()*", "item()*", "xs:boolean")))  # type: ignore[arg-type]
+@_Parser.method(_Parser.function("has-words", nargs=2, sequence_types=("item()*", "item()*", "xs:boolean")))
 def evaluate__has_words(self: Any, context: Any = None) -> bool:
     return has_words(*([*map(_plain, argument.select(context))] for argument in self))
 
@@ -54,7 +63,7 @@ def compiled(expression: str, kept: dict[Element, Any] | None) -> Callable[[Elem
     root = parsed(expression)
 
     def run(context: Element) -> list[Any]:
-        document = (kept or {}).get(context) or elementpath.get_node_tree(context.getroottree())
+        document: Any = (kept or {}).get(context) or elementpath.get_node_tree(context.getroottree())
         if kept is not None:
             kept[context] = document
         item = document.getroot() if context.getparent() is None else document.getroot().children[0]

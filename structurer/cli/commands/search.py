@@ -7,8 +7,9 @@ import typer
 from typer import Argument, Option, Typer
 
 import structurer
-from structurer.cli.output import note, print_json
+from structurer.cli.output import TerminalReporter, note, print_json
 from structurer.cli.parameters import AsJson, CorpusFolder, named_values
+from structurer.query.engine import EngineName
 from structurer.render.hits import hit_lines
 from structurer.render.terminal import printable
 
@@ -32,11 +33,15 @@ def search(
         Option(min=0, metavar="N", help=f"The most hits to print: {_HITS_SHOWN}, or all with --ids."),
     ] = None,
     ids: Annotated[bool, Option("--ids", help="Print every matching id, one a line.")] = False,
+    engine: Annotated[EngineName, Option(help="Both give the same hits.")] = EngineName.EMBEDDED,
     as_json: AsJson = False,
 ) -> None:
     """Find the documents that hold some words, anywhere or inside a tag."""
     corpus, query = structurer.open_corpus(folder), " ".join(words)
-    result = structurer.search(corpus, query, tag=tag, exact=exact, where=named_values(where, "--where"))
+    columns = named_values(where, "--where")
+    result = structurer.search(
+        corpus, query, tag=tag, exact=exact, where=columns, engine=engine, reporter=TerminalReporter()
+    )
     if ids and as_json:
         print_json(result.ids[:limit])
     elif ids:

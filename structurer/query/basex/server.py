@@ -19,6 +19,7 @@ from structurer.query.basex.connection import Address, Connection, Unreachable, 
 _DEBIAN_JAR = Path("/usr/share/java/basex.jar")
 # From the folder above bin/: BaseX's own zip, Homebrew, Linux distributions.
 _JAR_PLACES = ("BaseX.jar", "libexec/BaseX.jar", "share/java/basex.jar", "share/java/basex/BaseX.jar")
+_USERS = "users.xml"
 _START_SECONDS = 60
 
 
@@ -37,25 +38,30 @@ def find_jar() -> Path:
     )
 
 
-def _java() -> str:
+def find_java() -> str:
     java = shutil.which("java", path=os.environ.get("JAVA_HOME", "") + "/bin") if "JAVA_HOME" in os.environ else None
     if found := java or shutil.which("java"):
         return found
     raise StructurerError("BaseX needs Java: run 'apt install default-jre-headless', or set JAVA_HOME.")
 
 
+def prepare_server(jar: Path, address: Address, home: Path, data: Path) -> list[str]:
+    """Make the address's user the only one, and return the command that starts the server."""
+    options = [f"-Dorg.basex.path={home}", f"-Dorg.basex.DBPATH={data.absolute()}", f"-Djava.io.tmpdir={home}"]
+    options += ["-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-Duser.language=en"]
+    options += ["-cp", os.pathsep.join([str(jar), str(jar.parent / "lib" / "*")])]
+    command = [find_java(), *options, "org.basex.BaseXServer", f"-n{address.host}", f"-p{address.port}", "-z"]
+    _write_users(data / _USERS, address)
+    return command
+
+
 @contextmanager
 def private_server(jar: Path, data: Path | None) -> Iterator[Address]:
     """Databases are kept in `data`, or else die with the server. Only one server at a time may start on it."""
-    java = _java()
     with tempfile.TemporaryDirectory(prefix="structurer-basex-") as home, tempfile.TemporaryFile() as log:
-        address = Address("127.0.0.1", _free_port(), "admin", secrets.token_urlsafe(24))
-        users = (data or Path(home)).absolute() / "users.xml"
-        _write_users(users, address)
-        options = [f"-Dorg.basex.path={home}", f"-Dorg.basex.DBPATH={users.parent}", f"-Djava.io.tmpdir={home}"]
-        options += ["-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-Duser.language=en"]
-        options += ["-cp", os.pathsep.join([str(jar), str(jar.parent / "lib" / "*")])]
-        server = [java, *options, "org.basex.BaseXServer", f"-n{address.host}", f"-p{address.port}", "-z"]
+        address = Address("127.0.0.1", free_port(), "admin", secrets.token_urlsafe(24))
+        data = data or Path(home)
+        server = prepare_server(jar, address, Path(home), data)
         keeper = [sys.executable, "-IS", str(Path(__file__).with_name("keeper.py")), home, *server]
         # In a session of its own, so that Ctrl-C reaches this process alone.
         with subprocess.Popen(
@@ -67,14 +73,14 @@ def private_server(jar: Path, data: Path | None) -> Iterator[Address]:
                     said = " ".join(log.read(400).decode(errors="replace").split())
                     raise StructurerError(f"BaseX ({jar}) did not start. {said}".strip())
                 # The server has read it, and the hashes in it would let others log in.
-                users.unlink(missing_ok=True)
+                (data / _USERS).unlink(missing_ok=True)
                 yield address
             finally:
                 # A forked child may hold the pipe open, so closing it is not enough.
                 process.communicate(b".")
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
 

@@ -1,0 +1,53 @@
+import random
+
+import pytest
+
+import structurer
+from structurer.api.demo.leaflets import synthetic_leaflets
+from structurer.api.querying import open_engine
+from tests.query.support import GAPS, WORDS, Oracle, require_basex
+
+
+@pytest.fixture(autouse=True)
+def _private_server(monkeypatch):
+    monkeypatch.delenv("STRUCTURER_BASEX", raising=False)
+
+
+@pytest.fixture(scope="session")
+def awkward(corpus_with):
+    """Leaflets with hard words strewn among their own, so that those stand in every tag."""
+    chance = random.Random(0)
+
+    def strewn(word):
+        count = chance.choice([0] * 12 + [1, 2, 3])
+        return "".join(chance.choice(WORDS) + chance.choice(GAPS) for _ in range(count)) + word
+
+    texts = [" ".join(map(strewn, leaflet.document.text.split(" "))) for leaflet in synthetic_leaflets(60)]
+    odd = structurer.Document("odd\x01id", "  B&B <b>\r\nvue.\n", {"city": 'Nice\t"06"\n', "my rating": 4.5})
+    return corpus_with(odd, structurer.Document("empty", ""), *texts)
+
+
+@pytest.fixture(scope="session")
+def oracle(awkward):
+    return Oracle(awkward)
+
+
+@pytest.fixture(scope="session")
+def embedded(awkward):
+    with open_engine(awkward, "embedded") as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def basex(awkward):
+    require_basex()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("STRUCTURER_BASEX", raising=False)
+        with open_engine(awkward, "basex") as engine:
+            patch.undo()
+            yield engine
+
+
+@pytest.fixture(params=["embedded", "basex"])
+def engine(request):
+    return request.getfixturevalue(request.param)
