@@ -83,6 +83,9 @@ def compare(corpus: structurer.Corpus) -> None:
         opening = time.perf_counter() - start
         version = basex.connection.query("string(db:system()//version)")
 
+        if "FTIndexAccess" not in basex.connection.plan(INDEX_ALONE, word=groups["rare"][0][0], tag=tag):
+            raise SystemExit("BaseX does not use its full-text index, so the comparison would be unfair.")
+
         def ids(engine: object, word: str) -> list[str]:
             return structurer.search(corpus, word, tag=tag, engine=engine).ids
 
@@ -91,8 +94,8 @@ def compare(corpus: structurer.Corpus) -> None:
                 raise SystemExit(f"The engines disagree on one of {words}.")
             ours = milliseconds([partial(ids, "embedded", word) for word in words], 3, 9)
             bare = [partial(basex.connection.query, INDEX_ALONE, word=word, tag=tag) for word in words]
-            rows.append(row(f"{name} words, BaseX's index alone", ours, milliseconds(bare, 30, 9), target))
-            whole = milliseconds([partial(ids, basex, word) for word in words], 2, 3)
+            rows.append(row(f"{name} words, BaseX's index alone", ours, milliseconds(bare, 20, 5), target))
+            whole = milliseconds([partial(ids, basex, word) for word in words], 0, 1)
             rows.append(row(f"{name} words, `engine=basex`", ours, whole, None))
 
     def process(engine: str) -> float:

@@ -70,9 +70,9 @@ def stored_query(name: str) -> StoredQuery:
 
 def read_query(path: Path) -> StoredQuery:
     from structurer.text.reading.decoding import read_blocks, read_lines
-    from structurer.text.reading.source import Options
+    from structurer.text.reading.source import Options, failures_named
 
-    with path.open("rb") as file:
+    with failures_named(str(path), "XQuery"), path.open("rb") as file:
         lines = read_lines(str(path), read_blocks(str(path), file), Options((), None, None, SILENT.note))
         return StoredQuery(str(path), re.sub(r"\r\n?", "\n", "".join(lines)))
 

@@ -1,8 +1,9 @@
 """XPath 3.1, on elementpath, without the functions that reach outside the corpus."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import elementpath
@@ -86,14 +87,9 @@ def _result(found: Any, token: Any, document: Any) -> Any:
     if isinstance(found, elementpath.AttributeNode):
         return Node(parent.value, str(found.name))
     if isinstance(found, elementpath.TextNode):
-        place = _child_places(parent)[id(found)]
+        place = bisect_left(parent.children, found.position, key=attrgetter("position"))
         return Node(parent.children[place - 1].value, TAIL) if place else Node(parent.value, TEXT)
     return Node(found.value)
-
-
-@lru_cache(16)
-def _child_places(parent: Any) -> dict[int, int]:
-    return {id(child): place for place, child in enumerate(parent.children)}
 
 
 def _value(found: Any, token: Any) -> Any:

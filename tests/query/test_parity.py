@@ -101,17 +101,14 @@ def test_the_plan_uses_the_full_text_index(basex, name):
     variables = basex.completed(source, {"words": "cœur"})
     assert variables["indexed"]
     assert {"cœur", "COEUR"} <= set(variables["spellings"])
-    basex.connection.command("SET XMLPLAN true")
-    try:
-        query = basex.connection._session.query(linked(source))
-        for variable, value in {"words": "cœur", "tag": "s", "spellings": "cœur", "indexed": "true"}.items():
-            query.bind(variable, value)
-        query.execute()
-        plan = query.info()
-    finally:
-        basex.connection.command("SET XMLPLAN false")
+    plan = basex.connection.plan(linked(source), words="cœur", tag="s", spellings="cœur", indexed="true")
     assert "FtSearch" in plan
-    assert 'axis="descendant" test="s"' not in plan
+    scan = basex.connection.plan(linked(source), words="cœur", tag="s", spellings="cœur", indexed="false")
+    assert "FtSearch" not in scan
+
+
+def test_the_index_serves_users_own_queries(basex):
+    assert "FTIndexAccess" in basex.connection.plan("count(//text()[. contains text 'lagon'])")
 
 
 def test_words_and_tags_are_never_read_as_xquery(awkward, basex):

@@ -89,6 +89,7 @@ def test_a_file(basex, tmp_path, encoding):
     ("query", "variables", "message"),
     [
         ("tag-ordre", {}, "Did you mean 'tag-order'?"),
+        ("missing.xq", {}, "No such file"),
         ("tag-order", {"tops": 1}, "Did you mean 'top'?"),
         ("tag-order", {"top": "many"}, "many"),
         ("concordance", {}, "needs --var words="),

@@ -104,14 +104,26 @@ class Connection:
 
     def query(self, source: str, **variables: str) -> str:
         """No value may hold U+0000 to U+0002, which the protocol reads as separators. JSON never does."""
+        return self._executed(source, variables, with_plan=False)
+
+    def plan(self, source: str, **variables: str) -> str:
+        """Run a query, and return how BaseX ran it."""
+        self.command("SET XMLPLAN true")
+        try:
+            return self._executed(source, variables, with_plan=True)
+        finally:
+            self.command("SET XMLPLAN false")
+
+    def _executed(self, source: str, variables: dict[str, str], with_plan: bool) -> str:
         with self._exchange(self._timeout):
             query = self._session.query(source)
             for name, value in variables.items():
                 query.bind(name, value)
             # The server forgets a query that fails, so only one that succeeds is closed.
-            result = str(query.execute())
+            result = query.execute()
+            answer = str(query.info() if with_plan else result)
             query.close()
-            return result
+            return answer
 
     def create(self, database: str, blocks: Iterable[bytes], extra_seconds: float) -> None:
         """Create a database from a stream of UTF-8, and open it. The server is silent while it indexes."""

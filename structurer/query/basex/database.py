@@ -18,7 +18,7 @@ _LAYOUT = 1
 """Raise it when the XML or the options change."""
 _OPTIONS = (
     *("PARSER xml", "INTPARSE true", "DTD false", "XINCLUDE false", "STRIPNS false", "MAINMEM false", "MAXLEN 96"),
-    *("TEXTINDEX false", "TOKENINDEX false", "ATTRINDEX true", "ATTRINCLUDE id", "FTINDEX true", "FTINCLUDE s"),
+    *("TEXTINDEX false", "TOKENINDEX false", "ATTRINDEX true", "ATTRINCLUDE id", "FTINDEX true", "FTINCLUDE"),
     *("CASESENS false", "DIACRITICS false", "STEMMING false", "STOPWORDS", "LANGUAGE en"),
 )
 _GLUED = "glued-words.txt"
