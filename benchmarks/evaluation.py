@@ -35,8 +35,8 @@ Its Test 2: "lagoon" gave 62 leaflets anywhere and 19 in environment, with preci
 had precision 0.0064 anywhere and 0.33 in environment."""
 
 
-def show(title, header, rows):
-    print(f"### {title}\n\n{tabulate(rows, header, 'pipe', floatfmt='.3f', intfmt=',')}\n", flush=True)
+def show(title, header, rows, decimals=3):
+    print(f"### {title}\n\n{tabulate(rows, header, 'pipe', floatfmt=f'.{decimals}f', intfmt=',')}\n", flush=True)
 
 
 def with_mean(rows):
@@ -107,7 +107,7 @@ def main():
         labelled_corpora(Path(scratch))
         experiments(Path(scratch))
     rows = [[tag, *figures] for tag, figures in PAPER_TABLE_1.items()]
-    show("The paper's own figures, on its 1,100 leaflets", ["tag", "precision", "recall"], rows)
+    show("The paper's own figures, on its 1,100 leaflets", ["tag", "precision", "recall"], rows, decimals=4)
     print(PAPER_TEST_2)
 
 

@@ -64,19 +64,22 @@ class TagJudging:
         self._sample = ChunkSample(corpus.leaves, size, seed)
 
     def next(self) -> TagQuestion | None:
-        """None once the sample is complete."""
+        """None once the sample is complete. Passages whose answer has since been split are asked again."""
         answers, chunks = self.file.read(), self.corpus.chunks
-        judged = {chunk for chunk, _ in in_chunks(self.corpus, [a for a in answers if a.judge == self.judge])}
-        missing = self._sample.missing(judged)
-        if not missing:
+        own = {(a.id, a.start, a.end): a for a in answers if a.judge == self.judge}
+        judged = [*in_chunks(self.corpus, [*own.values()])]
+        vague = [(chunk, [a.start, a.end]) for chunk, a in judged if (tag := a.tag_in(self.corpus)) and tag.children]
+        missing = [(chunk, chunks.bounds[chunk].tolist()) for chunk in self._sample.missing({c for c, _ in judged})]
+        if not (vague or missing):
             return None
-        [document] = self.corpus.store.documents(chunks.document_of_chunk[missing[:1]])
-        start, end = chunks.bounds[missing[0]].tolist()
+        chunk, (start, end) = (vague or missing)[0]
+        [document] = self.corpus.store.documents(chunks.document_of_chunk[[chunk]])
         choices = [*map(self.corpus.tree.path, self.corpus.tree.leaves), *self._own_labels(answers)]
-        return TagQuestion(document.id, document.text, start, end, choices, len(judged), len(judged) + len(missing))
+        done, total = len(judged) - len(vague), len(judged) + len(missing)
+        return TagQuestion(document.id, document.text, start, end, choices, done, total)
 
     def record(self, id: str, start: int, end: int, label: str | None) -> TagJudgement:
-        """Save an answer: a tag's name or path, any other label, or None for "none of them"."""
+        """Save an answer: a leaf's name or path, any other label, or None for "none of them"."""
         text = _text_of(self.corpus, id)
         if not 0 <= start < end <= len(text):
             raise StructurerError(f"Document '{id}' has {len(text):,} characters, so no passage {start}:{end}.")
@@ -84,6 +87,8 @@ class TagJudging:
         if label and label.lower().strip("()") == NONE.strip("()"):
             label = None
         tag = TagJudgement(id, start, end, label, self.judge).tag_in(self.corpus)
+        if tag and tag.children:
+            raise StructurerError(f"'{tag.name}' is a parent. Choose one of its leaves.")
         if label and not tag:
             label = next((own for own in self._own_labels(self.file.read()) if own.lower() == label.lower()), label)
         name, tag_id = (tag.name, tag.id) if tag else (label, None)

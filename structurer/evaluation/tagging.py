@@ -1,7 +1,7 @@
 """Test 1: how often a chunk's tag is the one that it should have."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def judged_reference(corpus: Corpus, judgements: Sequence[TagJudgement], leaves:
     if own:
         notes.append("A leaf that no judge chose stands for a judge's own label, if that is its most frequent answer.")
     if any(isinstance(label, Tag) and label.children for label in labels):
-        notes.append("An answer that names a parent is left out of the rows below that parent.")
+        notes.append("Some answers name a tag since split, so its leaves have no figures. `judge tags` asks again.")
     return Reference(verdicts.credit, "chunks", labels, confusion, notes)
 
 
@@ -99,10 +99,11 @@ def score_tags(tree: Tree, reference: Reference, engine: str) -> TagEvaluation:
     tags = []
     for tag in tree.tags:
         under = [*tree.leaf_numbers(tag)]
-        counted = np.array([not (isinstance(a, Tag) and a != tag and tag in a.walk()) for a in labels])
-        own = is_right[under].any(axis=0) & counted
-        counts = confusion[under][:, counted].sum(), confusion[:, own].sum(), confusion[under][:, own].sum()
-        tags.append(TagScore.of(tree.path(tag), [names[column] for column in np.flatnonzero(own)], *counts))
+        own = is_right[under].any(axis=0)
+        counts = confusion[under].sum(), confusion[:, own].sum(), confusion[under][:, own].sum()
+        score = TagScore.of(tree.path(tag), [names[column] for column in np.flatnonzero(own)], *counts)
+        is_unknown = any(isinstance(label, Tag) and label != tag and tag in label.walk() for label in labels)
+        tags.append(replace(score, precision=None, recall=None, f1=None) if is_unknown else score)
     leaves = [leaf.name for leaf in tree.leaves]
     label_scores = []
     for column, label in enumerate(labels):

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import select
+import signal
 import subprocess
 import sys
 import termios
@@ -17,6 +18,7 @@ from structurer.api.demo.story import tag_of_field
 from structurer.api.editing import merge_tags, rename_tag
 from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
 from structurer.api.judging import SearchJudging, TagJudging
+from structurer.api.reshaping import split_tag
 from structurer.corpus.judgements import judged_passages, search_judgements, tag_judgements
 from structurer.evaluation.sampling import quotas
 
@@ -62,13 +64,20 @@ def test_a_confusion_of_siblings_leaves_their_parent_right(own_leaflets):
     assert evaluate_tags(merge_tags(own_leaflets, [one, other], "both")).accuracy == 1
 
 
-def test_an_answer_that_names_a_parent_spares_its_leaves(own_leaflets):
-    parent = next(tag for tag in own_leaflets.tree.tags if len(tag.leaves) > 1)
-    first = parent.leaves[0].name
-    judge_all(own_leaflets, lambda leaf, _: parent.name if leaf == first else leaf)
-    result = evaluate_tags(own_leaflets)
-    rows = {score.name.rpartition("/")[2]: score for score in result.tags}
-    assert (rows[parent.name].f1, rows[first].tagged, result.accuracy) == (1, 0, 1)
+def test_answers_that_name_a_tag_since_split_are_asked_again(own_leaflets):
+    name = tag_of_field(own_leaflets, "basic")
+    asked = judge_all(own_leaflets, lambda leaf, _: leaf).count(name)
+    corpus = split_tag(own_leaflets, name)
+
+    def figures():
+        rows = {score.name.rpartition("/")[2]: score.f1 for score in evaluate_tags(corpus).tags}
+        return [rows[tag.name] for tag in corpus.find_tag(name).walk()]
+
+    assert figures() == [1, None, None]
+    with pytest.raises(StructurerError, match="is a parent"):
+        TagJudging(corpus, "first").record("synthetic-0001", 0, 1, name)
+    assert len(judge_all(corpus, lambda leaf, _: leaf)) == asked
+    assert figures()[0] == max(filter(None, figures()[1:])) == 1
 
 
 def test_own_labels_and_none(own_leaflets):
@@ -208,13 +217,16 @@ def test_one_key_each_with_undo_a_kill_and_resuming(own_leaflets):
     assert [answer.label for answer in tag_judgements(folder).read()][2:] == ["détail", None]
 
 
-@pytest.mark.parametrize("stop", ["q", "\x04"])
+@pytest.mark.parametrize("stop", ["q", "\x04", ""])
 def test_hits_are_judged_at_a_terminal_with_no_tag_in_sight(own_leaflets, stop):
     folder = own_leaflets.folder.path
     with Terminal("search", folder, "lagoon", "--topics", "leaflets") as terminal:
         shown = terminal.press("")
         assert "»lagoon«" in shown
         assert f"<{tag_of_field(own_leaflets, 'environment')}>" not in shown
-        assert "2 of " in terminal.press("wYnyu" + stop, until="evaluate search")
+        terminal.press("wYnyu", until="taken back")
+        if not stop:
+            terminal.process.send_signal(signal.SIGINT)
+        assert " judged; the same command resumes" in terminal.press(stop, until="evaluate search")
         assert terminal.process.wait(30) == 0
     assert [answer.relevant for answer in search_judgements(folder).read()] == [True, False]

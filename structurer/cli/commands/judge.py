@@ -14,6 +14,7 @@ from structurer.cli.commands.evaluate import EngineOption, Topics
 from structurer.cli.keys import key_presses, typed_line
 from structurer.cli.output import TerminalReporter, note
 from structurer.cli.parameters import CorpusFolder
+from structurer.errors import StructurerError
 from structurer.evaluation.sampling import PAPER_SAMPLE
 from structurer.query.engine import EngineName
 from structurer.render.questions import menu, search_question, tag_question
@@ -45,7 +46,10 @@ def tags(
             elif key != "+":
                 judging.record(question.id, question.start, question.end, choices.get(key))
             elif label := typed_line("Label: ", keys, MAX_NAME_CHARACTERS):
-                judging.record(question.id, question.start, question.end, label)
+                try:
+                    judging.record(question.id, question.start, question.end, label)
+                except StructurerError as error:
+                    note(f"Not saved: {error}")
 
 
 @app.command()
