@@ -17,10 +17,10 @@ ROOT = Path(__file__).parents[2]
 FILLING = """
 import shutil, sys
 from pathlib import Path
-from benchmarks.kills import KINDS, Random, choose_change, state_of, structurer
+from benchmarks.kills import Random, choose_change, state_of, structurer
 
 source, disk = map(Path, sys.argv[1:])
-for kind in (kind for kind in KINDS if kind != "judge"):
+for kind in ("build", "add", "remove", "rename", "split", "undo"):
     folder = shutil.copytree(source, disk / kind)
     old, change = state_of(folder), choose_change(kind, structurer.open_corpus(folder), Random(0), 0)
     change(shutil.copytree(source, source.parent / kind), print)

@@ -74,8 +74,8 @@ def test_unrelated_texts_inherit_no_name_and_no_id(edited, folder, notes):
 def test_a_name_from_a_guide_wins(folder, documents, monkeypatch, notes):
     old, fit = open_corpus(folder), building.fit
 
-    def guided_fit(*arguments):
-        model, tree = fit(*arguments)
+    def guided_fit(*arguments, **options):
+        model, tree = fit(*arguments, **options)
         first = tree.leaves[0]
         return model, rewritten(tree, lambda tag: [replace(tag, name="given", guided=True) if tag == first else tag])
 
