@@ -11,9 +11,9 @@ from structurer.errors import StructurerError
 
 # libxml2 holds at most ten million nodes in a set, and a chunk brings about four.
 MAX_CHUNKS = 2_000_000
-_BYTES_PER_CHUNK = 1300
+_BYTES_PER_CHUNK = 1400
 _BYTES_PER_ATTRIBUTE = 300
-_WRAPPED_FACTOR = 2.5
+_WRAPPED_FACTOR = 2.2
 
 
 def check_tree_fits(corpus: Corpus, wrapped: bool) -> None:
