@@ -70,8 +70,8 @@ def flow_picture(flow: Flow, share: float = PAPER_SHARE) -> Element:
 
 def _key(flow: Flow, share: float) -> list[str]:
     return [
-        f"Edges count chunks. The largest, to {share:.0%} of each rung, are shown"
-        + ("." if share == 1 else "; a cluster that they miss has its own largest, pale."),
+        f"Numbers on edges count chunks. The largest edges are shown, until they carry {share:.0%} of a rung's chunks.",
+        *["A cluster that none of those reaches is joined to its main source by a pale edge."] * (share < 1),
         f"A filled cluster is stable: {STABLE_SHARE:.0%} or more of it comes from one cluster. A hollow one is not.",
         "A cluster has the colour of the tag that holds most of it."
         + ("" if flow.cut else " The tags come from no rung, so there is no cut."),

@@ -14,6 +14,7 @@ from structurer.api.querying import open_engine
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.topics import TOPICS_FILE, Topic, read_topics
 from structurer.errors import StructurerError
+from structurer.query.basex.connection import Unreachable
 from structurer.query.engine import Engine, EngineName
 from structurer.web.answers import Refused
 from structurer.web.lending import Lender
@@ -87,7 +88,11 @@ class Service:
     @contextmanager
     def basex(self, corpus: Corpus) -> Iterator[Engine]:
         with self._basex.borrowed() as kept:
-            yield kept.on(corpus)
+            try:
+                yield kept.on(corpus)
+            except Unreachable:
+                kept.engine = None  # The server has died, so the next query starts another.
+                raise
 
     @contextmanager
     def engine_for_topics(self, corpus: Corpus) -> Iterator[str | Engine]:

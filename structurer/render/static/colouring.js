@@ -1,7 +1,8 @@
 // What gives each chunk of the treemap its colour: {colours, of(chunk) → a place in colours, says(chunk), legend}.
 import { h, number, swatch } from "./dom.js";
 
-const VIRIDIS = ["#440154", "#3b528b", "#21918c", "#5ec962", "#fde725"];
+// Without its darkest end, which the ground would swallow.
+const VIRIDIS = ["#414487", "#2a788e", "#22a884", "#7ad151", "#fde725"];
 const STEPS = 24;
 const NO_VALUE = "#7c8694";
 const MOST_CATEGORIES = 14;
@@ -18,7 +19,8 @@ export function colourChoices(outline, map) {
 
 /** `values` are a column's, for each document. */
 export function colouringOf(choice, outline, map, values) {
-  if (choice === "confidence") return graded((chunk) => map.confidence[chunk], 0, 100, (value) => `${value}%`);
+  // Doubt is what stands out.
+  if (choice === "confidence") return graded((chunk) => map.confidence[chunk], 100, 30, (value) => (value < 100 ? `≤ ${value}%` : "100%"));
   if (choice === "entropy") {
     const most = map.entropy.reduce((a, b) => Math.max(a, b), 1);
     return graded((chunk) => map.entropy[chunk], 0, most, (value) => (value / 100).toFixed(1));

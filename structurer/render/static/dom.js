@@ -12,8 +12,11 @@ export function h(selector, properties = {}, ...children) {
   return fill(element, children);
 }
 
+/** A button that had the focus passes it to its namesake, so that a keyboard user stays in place. */
 export function fill(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement.closest("button");
   element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
+  if (focused) [...element.querySelectorAll("button")].find((own) => own.textContent === focused.textContent)?.focus();
   return element;
 }
 

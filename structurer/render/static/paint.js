@@ -1,9 +1,8 @@
 // Drawing a laid-out treemap on a canvas.
 import { HEADER, hasHeader } from "./layout.js";
 
-const GROUND = "#161b22";
-const GREY = "#454d59";
-const LEAST_HIT = 2.5;
+const GREY = "#4a5361";
+const LEAST_HIT = 2;
 const LINE = 17;
 const BREAK = /(?<=[ \p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])/u;
 
@@ -13,21 +12,18 @@ export function paint(canvas, laid, colouring, marks, textOf) {
   canvas.width = Math.round(canvas.clientWidth * scale);
   canvas.height = Math.round(canvas.clientHeight * scale);
   const pen = canvas.getContext("2d");
-  pen.fillStyle = GROUND;
-  pen.fillRect(0, 0, canvas.width, canvas.height);
+  const image = pen.createImageData(canvas.width, canvas.height);
+  const raster = rasterOf(image, scale);
+  const colours = (marks ? [GREY, "#ffffff"] : colouring.colours).map((colour) => d3.rgb(colour));
+  const pixels = colours.map(({ r, g, b }) => new Uint32Array(Uint8Array.of(r, g, b, 255).buffer)[0]);
+  const colourOf = marks ? (chunk) => marks[chunk] : colouring.of;
 
-  const colours = marks ? [GREY, "#ffffff"] : colouring.colours;
-  const groups = colours.map(() => []);
-  for (const node of laid.chunks) groups[marks ? marks[node.chunk] : colouring.of(node.chunk)].push(node);
-  groups.forEach((nodes, place) => {
-    pen.fillStyle = colours[place];
-    const least = marks && place ? Math.round(LEAST_HIT * scale) : 0;
-    for (const { x, y, dx, dy } of nodes) {
-      const [left, top, gap] = [Math.round(x * scale), Math.round(y * scale), dx * dy > 150 && dx > 3 && dy > 3];
-      const [right, bottom] = [Math.round((x + dx) * scale) - gap, Math.round((y + dy) * scale) - gap];
-      pen.fillRect(left, top, Math.max(right - left, least), Math.max(bottom - top, least));
-    }
-  });
+  for (const node of laid.chunks) raster.fill(node, pixels[colourOf(node.chunk)], 0);
+  if (marks) for (const node of laid.chunks) if (marks[node.chunk]) raster.fill(node, pixels[1], LEAST_HIT);
+  // Borders fade as rectangles shrink, or they would be all there is to see.
+  for (const node of laid.chunks) if (node.dx * node.dy > 60) raster.border(node, Math.min(0.6, Math.sqrt(node.dx * node.dy) / 70));
+  for (const node of laid.documents) raster.border(node, Math.min(0.85, Math.sqrt(node.dx * node.dy) / 24));
+  pen.putImageData(image, 0, 0);
 
   pen.scale(scale, scale);
   pen.textBaseline = "middle";
@@ -35,16 +31,44 @@ export function paint(canvas, laid, colouring, marks, textOf) {
   for (const node of laid.tags.filter(hasHeader)) heading(pen, node, family);
   if (!textOf) return;
   pen.font = `13px ${family}`;
-  groups.forEach((nodes, place) => {
-    const { r, g, b } = d3.rgb(colours[place]);
+  for (const node of laid.chunks.filter(({ dx, dy }) => dx > 40 && dy > LINE + 6)) {
+    const { r, g, b } = colours[colourOf(node.chunk)];
     pen.fillStyle = 0.299 * r + 0.587 * g + 0.114 * b > 105 ? "#0b0e12" : "#ffffff";
-    for (const node of nodes) if (node.dx > 40 && node.dy > LINE + 6) wrapped(pen, node, textOf(node.chunk));
-  });
+    wrapped(pen, node, textOf(node.chunk));
+  }
+}
+
+/** Rectangles written straight into an image, as tens of thousands of calls to fillRect are slow. */
+function rasterOf({ data, width, height }, scale) {
+  const pixels = new Uint32Array(data.buffer);
+  let left, top, right, bottom;
+
+  function snap({ x, y, dx, dy }, least) {
+    left = Math.round(x * scale);
+    top = Math.round(y * scale);
+    right = Math.min(width, Math.round((x + Math.max(dx, least)) * scale));
+    bottom = Math.min(height, Math.round((y + Math.max(dy, least)) * scale));
+  }
+  function darken(pixel, share) {
+    for (let at = 4 * pixel; at < 4 * pixel + 3; at++) data[at] *= 1 - share;
+  }
+  return {
+    fill(node, pixel, least) {
+      snap(node, least);
+      for (let y = top; y < bottom; y++) for (let x = left; x < right; x++) pixels[y * width + x] = pixel;
+    },
+    border(node, darkness) {
+      snap(node, 0);
+      if (right === left || bottom === top) return;
+      for (let y = top; y < bottom; y++) darken(y * width + right - 1, darkness);
+      for (let x = left; x < right - 1; x++) darken((bottom - 1) * width + x, darkness);
+    },
+  };
 }
 
 function heading(pen, { tag, x, y, dx }, family) {
   const indent = tag.colour ? 17 : 3;
-  pen.fillStyle = tag.colour ?? GROUND;
+  pen.fillStyle = tag.colour ?? "transparent";
   pen.fillRect(x + 3, y + 5, 9, 9);
   pen.font = `${tag.colour ? 600 : 400} 12px ${family}`;
   pen.fillStyle = tag.colour ? "#f2f5f9" : "#aab4c2";

@@ -21,7 +21,7 @@ export function createPane({ laid, describe, choose, back }) {
     if (node === active) return;
     active = node;
     let holder = node?.parent;
-    while (holder && holder.place == null) holder = holder.parent;
+    while (holder && !holder.isDocument) holder = holder.parent;
     surround(ring, node);
     surround(frame, holder);
     if (node?.chunk == null) return void (tip.hidden = true);

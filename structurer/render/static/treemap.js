@@ -21,13 +21,14 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     size: [["words", "words"], ["entropy", "entropy"], ["equal", "equal"]],
     colour: colourChoices(outline, map),
   };
-  const menus = Object.entries(choices).map(([key, own]) => select(own, "", (value) => change({ [key]: value })));
+  const menus = Object.entries(choices).map(([name, own]) => select(own, "", (value) => change({ [name]: value })));
   const [crumbs, legend, opened] = [h("nav.crumbs", { "aria-label": "Zoom" }), h("section"), h("section")];
+  const key = h("div", { role: "group", "aria-label": "Key" });
   const panes = [0, 1].map(() => createPane({ laid: () => laid, describe, choose, back }));
   const stage = h("div.panes", {}, panes.map((pane) => pane.element));
   const controls = ["Nest by", "Size", "Colour"].map((label, place) => field(label, menus[place]));
   fill(root, h("div.treemap", {},
-    h("div.main", {}, h("div.bar", {}, controls, crumbs), stage, h("p.note", {}, scope())),
+    h("div.main", {}, h("div.bar", {}, controls, crumbs), stage, key, h("p.note", {}, scope())),
     h("aside", {}, summary, legend, opened)));
 
   let [laid, laidFor, turn] = [{ chunks: [], tags: [] }, "", 0];
@@ -39,14 +40,14 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     const what = map.ids.length < outline.documents
       ? `A random sample: ${shown}, of ${number(outline.documents)} and ${number(outline.chunks)}.`
       : `All ${shown}.`;
-    return `${what} Each rectangle is a chunk: point at it to read it, and click to zoom in.`;
+    return `${what} Point at a chunk to read it, and click to zoom in.`;
   }
 
   /** `shown` has a {label, marks, leaves} for each query. */
   async function show(options, shown = []) {
     const mine = ++turn;
-    const [nest, size, colour] = Object.entries(choices).map(([key, own], place) =>
-      (menus[place].value = own.some(([value]) => value === options[key]) ? options[key] : own[0][0]));
+    const [nest, size, colour] = Object.entries(choices).map(([name, own], place) =>
+      (menus[place].value = own.some(([value]) => value === options[name]) ? options[name] : own[0][0]));
     const place = map.ids.indexOf(options.doc);
     let reading, values, failure;
     try {
@@ -65,6 +66,8 @@ export function createTreemap(root, { outline, map, read, column, change, summar
       pane.element.hidden = own >= Math.max(queries.length, 1);
       fill(pane.caption, queries[own]?.label).hidden = !queries[own];
     });
+    menus[2].disabled = queries.length > 0;
+    fill(key, !queries.length && colouring.legend).hidden = !key.firstChild;
     draw();
     showCrumbs();
     showLegend();
@@ -90,7 +93,7 @@ export function createTreemap(root, { outline, map, read, column, change, summar
 
   function draw() {
     const { clientWidth, clientHeight } = panes[0].canvas;
-    if (!clientWidth) return;
+    if (!clientWidth || !clientHeight) return;
     if (laidFor !== layoutKey()) {
       [laid, laidFor] = [layoutOf(outline, map, view, clientWidth, clientHeight), layoutKey()];
       panes.forEach((pane) => pane.reset());
@@ -120,7 +123,6 @@ export function createTreemap(root, { outline, map, read, column, change, summar
       cells(tag).map((cell) => h("td.number", {}, cell)));
     const heads = queries.length ? queries.map((_, place) => "AB"[place]) : ["chunks"];
     fill(legend,
-      !queries.length && colouring.legend && [h("h3", {}, `Colour: ${menus[2].selectedOptions[0].text}`), colouring.legend],
       h("table.legend", {},
         h("tr", {}, h("th", {}, queries.length ? "Chunks hit, by tag" : "Tags"), heads.map((head) => h("th.number", {}, head))),
         outline.tags.map(row)));

@@ -38,19 +38,19 @@ export async function mount(root, { outline, change }) {
     const keys = items.length && items.every(isMap) ? [...new Set(items.flatMap((item) => Object.keys(item.value)))] : null;
     keys?.sort((a, b) => (typeof items[0].value[b] === "string") - (typeof items[0].value[a] === "string"));
     const hasNodes = items.some((item) => item.path);
-    const cell = (value) => {
+    const cell = (value, key) => {
       const text = typeof value === "string" ? value : (JSON.stringify(value, null, 1) ?? "");
-      return h(typeof value === "number" ? "td.number" : "td", {}, total > 1 && text.length > CELL_CHARACTERS ? `${text.slice(0, CELL_CHARACTERS)}…` : text);
+      return h(typeof value === "number" ? "td.number" : "td", { "data-key": key }, total > 1 && text.length > CELL_CHARACTERS ? `${text.slice(0, CELL_CHARACTERS)}…` : text);
     };
-    const place = ({ id, path }) => [h("td", {}, id && h("a", { href: `#search?${queryString({ doc: id })}` }, id)), h("td.note", {}, path)];
-    const head = (key) => h(typeof items[0].value?.[key] === "number" ? "th.number" : "th", {}, key);
+    const place = ({ id, path }) => [h("td", {}, id && h("a", { href: `#search?${queryString({ doc: id })}` }, id)), h("td.note", { title: path ?? "" }, path?.replace(/^\/corpus\/doc\[\d+\]\/(.*\/(?=.*\/))?/, "…/"))];
+    const head = (key) => h(typeof items[0].value?.[key] === "number" ? "th.number" : "th", { "data-key": key }, key);
     return [
       h("div.bar", {}, h("h2", {}, counted(total, "item")), h("span.note", {}, dialect),
         xpath && hasNodes && h("a", { href: `#treemap?${queryString({ a: xpath, "a-kind": "xpath" })}` }, "Show on the treemap")),
       sampled && h("p.done", {}, "The corpus is too large for XPath here, so this ran on the treemap's random sample only."),
       items.length > 0 && h("div.sheet", {}, h("table", {},
         h("tr", {}, [...(hasNodes ? ["document", "node"] : []), ...(keys ?? ["value"])].map(head)),
-        items.map((item) => h("tr", {}, hasNodes && place(item), keys ? keys.map((key) => cell(item.value[key])) : cell(item.value))))),
+        items.map((item) => h("tr", {}, hasNodes && place(item), keys ? keys.map((key) => cell(item.value[key], key)) : cell(item.value))))),
       pager(offset, PAGE, total, (to) => change({ offset: to })),
     ];
   }

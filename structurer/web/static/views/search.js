@@ -29,15 +29,15 @@ export function mount(root, { outline, change }) {
       h("td", { vars: { depth } }, button(label, () => change({ in: name, offset: "", doc: "" }), { "aria-pressed": name === chosen, disabled: !total && name !== chosen })),
       h("td.number", {}, number(total)));
     return h("table.legend", {},
-      h("tr", {}, h("th", {}, "Search inside"), h("th.number", {}, "documents")),
+      h("tr", {}, h("th", {}, "Search inside"), h("th.number", { title: "Documents" }, "docs")),
       row("anywhere", "", found.anywhere, 0),
       outline.tags.map((tag) => row([swatch(tag.colour), tag.name], tag.name, found.tags[tag.path] ?? 0, tag.depth)));
   }
 
   function hit({ id, passages }) {
-    const passage = ({ path, text, highlights }) => {
+    const passage = ({ path, text, highlights }, place) => {
       const [start, end] = [Math.max(0, (highlights[0]?.[0] ?? 0) - 140), (highlights[0]?.[1] ?? 0) + 220];
-      return [tagLabel(outline, path), h("span", { dir: "auto" }, start > 0 && "…", marked(slicer(text), highlights, start, end), [...text].length > end && "…")];
+      return [path !== passages[place - 1]?.path && tagLabel(outline, path), h("span.snippet", { dir: "auto" }, start > 0 && "…", marked(slicer(text), highlights, start, end), [...text].length > end && "…")];
     };
     return h("button.hit-card", { type: "button", "data-id": id, onclick: () => change({ doc: id }, { replace: true }) },
       h("span.note", {}, id, passages.length > PASSAGES && ` · ${PASSAGES} of ${passages.length} chunks`),
@@ -81,6 +81,7 @@ export function mount(root, { outline, change }) {
     const cards = [...results.querySelectorAll(".hit-card")];
     const id = doc ?? cards[0]?.dataset.id;
     cards.forEach((card) => card.setAttribute("aria-current", card.dataset.id === id));
-    await loadReader(async () => id != null && [h("h3", {}, id), readerOf(outline, await get("document", { id, q: asked.q, exact: asked.exact }))]);
+    await loadReader(async () => id != null && [h("h3.pinned", {}, id), readerOf(outline, await get("document", { id, q: asked.q, exact: asked.exact }))]);
+    reader.scrollTop = (reader.querySelector("mark")?.offsetTop ?? 0) - reader.clientHeight * 0.6;
   };
 }
