@@ -11,7 +11,15 @@ from .api.editing import rename_tag as rename_tag
 from .api.editing import undo_edit as undo_edit
 from .api.estimator import Structurer as Structurer
 from .api.estimator import TaggedTexts as TaggedTexts
+from .api.evaluating import evaluate_search as evaluate_search
+from .api.evaluating import evaluate_tags as evaluate_tags
 from .api.exporting import export as export
+from .api.judging import SearchJudging as SearchJudging
+from .api.judging import TagJudging as TagJudging
+from .api.querying import open_engine as open_engine
+from .api.querying import xpath as xpath
+from .api.querying import xpath_per_document as xpath_per_document
+from .api.querying import xquery as xquery
 from .api.reshaping import recut_tags as recut_tags
 from .api.reshaping import split_tag as split_tag
 from .api.searching import search as search
@@ -20,6 +28,8 @@ from .corpus.corpus import open_corpus as open_corpus
 from .errors import StructurerError as StructurerError
 from .induction.count_matrices import entropy_clusters as entropy_clusters
 from .induction.count_matrices import entropy_hierarchy as entropy_hierarchy
+from .induction.guide import Guide as Guide
+from .induction.guide import GuideTag as GuideTag
 from .reporting import Reporter as Reporter
 from .text.document import Document as Document
 from .text.document import Span as Span

@@ -29,8 +29,8 @@ class Description:
     documents: int
     chunks: int
     method: str
-    cut: int
-    """The rung that the tags come from."""
+    cut: int | None
+    """The rung that the tags come from; None if they follow a guide."""
     notes: list[str]
     tags: list[TagDescription]
     rungs: list[Rung]

@@ -9,6 +9,7 @@ import numpy as np
 
 from structurer.api.applying import Fitted
 from structurer.api.drift import Drift
+from structurer.api.guiding import as_guide
 from structurer.api.tagging import Tagging, Texts, as_documents, batches
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.frames import Tabular
@@ -18,6 +19,7 @@ from structurer.corpus.tag_state import TagState
 from structurer.corpus.tagged import TaggedDocument, tagged_documents
 from structurer.errors import StructurerError
 from structurer.induction.fit import fit
+from structurer.induction.guide import Guide
 from structurer.induction.options import FitOptions
 from structurer.induction.sampling import content_hash, fitting_sample
 from structurer.induction.tree import Tree
@@ -52,8 +54,8 @@ class TaggedTexts(Tabular):
 class Structurer:
     """Finds the fields of texts, and tags those and new ones. It takes the options of `build`."""
 
-    def __init__(self, *, reporter: Reporter = SILENT, **options: Any) -> None:
-        self.options, self._reporter = FitOptions(**options), reporter
+    def __init__(self, *, guide: Guide | str | Path | None = None, reporter: Reporter = SILENT, **options: Any) -> None:
+        self.options, self._guide, self._reporter = FitOptions(**options), as_guide(guide), reporter
         self._fitted_or_none: Fitted | None = None
 
     def __repr__(self) -> str:
@@ -72,7 +74,7 @@ class Structurer:
         """The same texts and options give the same tags as `build`, in any order."""
         documents = list(as_documents(texts, self._reporter))
         sample = fitting_sample(sorted((document.text for document in documents), key=content_hash))
-        model, tree = fit(sample, self.options, self._reporter)
+        model, tree = fit(sample, self.options, self._reporter, self._guide)
         for note in model.summary.notes:
             self._reporter.note(note)
         tally = Tagging(model).skim(documents).tally

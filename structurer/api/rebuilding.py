@@ -68,8 +68,7 @@ class _Rebuild:
 
         if tags.card.id == card.id:
             model = replace(model, taggers=old_model.taggers, splits=old_model.splits)
-            known = self._history.owners(tags.tree)
-            if tags.card.summary.cut == card.summary.cut and all(t.name in known for t in tree.tags if t.guided):
+            if (tags.card.summary.cut, tags.card.summary.guided) == (card.summary.cut, card.summary.guided):
                 self.is_unchanged = not self._is_mended
                 return model, tags
         elif not shares_texts and self._coverage(old_model) < _RELATED_COVERAGE * self._coverage(model):

@@ -31,8 +31,10 @@ class ModelCard:
             used.update(cluster.partition for cluster in within if split in used)
         return [partition for partition in self.partitions if partition in used]
 
-    def cut_of(self, tree: Tree) -> int:
-        return self.partitions[self.partitions_of(tree)[0]]
+    def cut_of(self, tree: Tree) -> int | None:
+        """The rung that a tree is cut at, or None if it follows a guide."""
+        partition = self.partitions_of(tree)[0]
+        return self.partitions[partition] if partition.startswith("P") else None
 
     def save(self, directory: Path) -> None:
         card = json.dumps({"format": FORMAT_VERSION, **asdict(self)}, indent=1)
@@ -50,6 +52,7 @@ class ModelCard:
             tuple(Rung(**rung) for rung in fit["rungs"]),
             fit["cut"],
             tuple(fit["notes"]),
+            tuple(fit["guided"]),
         )
         splits = {split: tuple(Cluster(*each) for each in within) for split, within in card["splits"].items()}
         return cls(card["id"], summary, card["partitions"], splits)

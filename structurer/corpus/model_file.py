@@ -10,8 +10,9 @@ import numpy as np
 from structurer.corpus.folder import damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.induction.features import Vocabulary
-from structurer.induction.model import Model
-from structurer.induction.taggers import ContextTagger, EntropyTagger, Tagger
+from structurer.induction.landmarks import Landmarks
+from structurer.induction.model import GUIDED, Model
+from structurer.induction.taggers import ContextTagger, EntropyTagger, GuidedTagger, Tagger
 
 _ARRAYS_FILE = "model.npz"
 
@@ -35,17 +36,22 @@ def load_model(generation: Path) -> Model:
     with damage_reported(generation), (generation / _ARRAYS_FILE).open("rb") as file, np.load(file) as arrays:
         card = ModelCard.load(generation)
 
-        def tagger(partition: str) -> Tagger:
+        def tagger(partition: str) -> Tagger | GuidedTagger:
             own = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{partition}.")}
-            return ContextTagger(**own) if "chain" in own else EntropyTagger(**own)
+            kind = GuidedTagger if partition == GUIDED else ContextTagger if "chain" in own else EntropyTagger
+            return kind(**own)
 
-        vocabulary = Vocabulary(arrays["words"].tobytes().decode().split(), arrays["pairs"])
+        embeddings = card.summary.options.embeddings
+        landmarks = Landmarks(embeddings, arrays["landmarks"]) if embeddings else None
+        vocabulary = Vocabulary(arrays["words"].tobytes().decode().split(), arrays["pairs"], landmarks)
         return Model(card.summary, vocabulary, {name: tagger(name) for name in card.partitions}, card.splits)
 
 
 def _arrays(model: Model) -> dict[str, Any]:
     words = np.frombuffer(" ".join(model.vocabulary.words).encode(), dtype=np.uint8)
     arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs}
+    if model.vocabulary.landmarks:
+        arrays["landmarks"] = model.vocabulary.landmarks.vectors
     for partition, tagger in model.taggers.items():
         arrays.update({f"{partition}.{field.name}": getattr(tagger, field.name) for field in fields(tagger)})
     return arrays

@@ -75,6 +75,12 @@ class Context:
         """How far the score is above that of one tag, for each unit of chunk weight."""
         return float((state.score - self._one_tag_score) / self.weights.sum())
 
+    def order(self, state: State) -> float:
+        """The share of the variance of the chunks' positions that their tags explain."""
+        bands, labels = self.chunks.bands, state.labels
+        means = np.bincount(labels, bands) / np.maximum(np.bincount(labels), 1)
+        return float(means[labels].var() / (bands.var() or 1))
+
     @cached_property
     def _one_tag_score(self) -> float:
         return self.refine(self.start(np.zeros(len(self.weights), dtype=np.int64), 1), 2).score

@@ -34,6 +34,7 @@ _BRIEF = _Effort(6_000, ((3, 2),), 3, 3)
 @dataclass(frozen=True)
 class ContextRung:
     gain: float
+    order: float
     tagger: Callable[[], ContextTagger]
     """Costs some more rounds, which a fall-back saves."""
 
@@ -61,7 +62,8 @@ def context_ladder(
             state = State(start.posteriors, once.chain, once.score)
         labels = state.labels
         gains.append(context.gain(state))
-        yield ContextRung(gains[-1], partial(context.tagger, state, 0 if starved else effort.finishing_rounds))
+        finish = partial(context.tagger, state, 0 if starved else effort.finishing_rounds)
+        yield ContextRung(gains[-1], context.order(state), finish)
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def _starts(
     late_in_run = positions_of(runs, sizes) > 0.5
     for tag, stream in enumerate(random.spawn(tags - 1)):
         yield partial(splitter.split, labels, tag, tags - 1, stream)
-        yield partial(np.where, late_in_run & (labels == tag), tags - 1, labels)
+        yield np.where(late_in_run & (labels == tag), tags - 1, labels).copy
 
 
 def _best(context: Context, states: list[State], how_many: int) -> list[State]:

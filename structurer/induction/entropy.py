@@ -81,7 +81,7 @@ def refine(
     labels = labels.astype(np.int64)
     order = visiting_order(np.flatnonzero(labels >= 0), random)
     members = np.bincount(labels[order], minlength=clusters)
-    totals = np.bincount(labels[order], counts.lengths[order], clusters)
+    totals = np.bincount(labels[order], counts.lengths[order], clusters).astype(np.float64)
     table, scratch = (aligned_zeros(rows, padded_width(clusters)) for rows in (counts.word_count, 2))
     matrix = counts.rows, counts.words, counts.counts, counts.lengths
     state = labels, members, totals, table

@@ -1,12 +1,13 @@
 """Chunks as sparse rows of features: words, and pairs of adjacent words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from structurer.arrays import Floats, Ints, offsets_of, owners_of, run_starts, take_groups
 from structurer.induction.entropy import Counts
+from structurer.induction.landmarks import Landmarks
 from structurer.induction.lanes import kernel
 from structurer.text.tokens import Tokens
 
@@ -45,25 +46,28 @@ class Bags:
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Features are numbered words first, then pairs."""
+    """Features are numbered words first, then pairs, then landmarks."""
 
     words: list[str]
     pairs: Ints
     """Sorted codes `first × (len(words) + 1) + second`. The start of a chunk is the word `len(words)`."""
+    landmarks: Landmarks | None = None
 
     @classmethod
-    def learn(cls, tokens: Tokens, min_chunks: int, with_pairs: bool) -> "Vocabulary":
+    def learn(
+        cls, tokens: Tokens, min_chunks: int, with_pairs: bool, landmarks: Landmarks | None = None
+    ) -> "Vocabulary":
         """The features that stand in `min_chunks` chunks or more."""
         chunk_of_token = owners_of(tokens.chunks)
         frequent = _frequent(tokens.digitless.word_ids, chunk_of_token, min_chunks)
-        words_only = cls([tokens.digitless.words[word] for word in frequent], np.empty(0, dtype=np.int64))
+        words_only = cls([tokens.digitless.words[word] for word in frequent], np.empty(0, dtype=np.int64), landmarks)
         if not with_pairs:
             return words_only
         codes = words_only._pair_codes(words_only.word_numbers(tokens), tokens.chunks)
-        return cls(words_only.words, _frequent(codes[codes >= 0], chunk_of_token[codes >= 0], min_chunks))
+        return replace(words_only, pairs=_frequent(codes[codes >= 0], chunk_of_token[codes >= 0], min_chunks))
 
     def __len__(self) -> int:
-        return len(self.words) + len(self.pairs)
+        return len(self.words) + len(self.pairs) + (len(self.landmarks.vectors) if self.landmarks else 0)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -82,13 +86,18 @@ class Vocabulary:
             places = np.minimum(np.searchsorted(self.pairs, codes), len(self.pairs) - 1)
             token_features[:, 1] = np.where(self.pairs[places] == codes, len(self.words) + places, -1)
 
-        capacity = np.count_nonzero(token_features >= 0)
+        slots, slot_offsets = token_features.ravel(), tokens.chunks * 2
+        if self.landmarks:
+            held = len(self.words) + len(self.pairs) + self.landmarks.nearest(tokens.chunk_texts())
+            slots = np.insert(slots, np.repeat(slot_offsets[1:], held.shape[1]), held.ravel())
+            slot_offsets = slot_offsets + held.shape[1] * np.arange(len(slot_offsets))
+
+        capacity = np.count_nonzero(slots >= 0)
         rows = np.zeros(tokens.chunk_count + 1, dtype=np.int64)
         features, counts = np.empty(capacity, dtype=np.uint32), np.empty(capacity, dtype=np.int32)
         shares = np.empty(capacity, dtype=np.float32)
         last_entry, holders = np.full(len(self), -1, dtype=np.int64), np.zeros(len(self), dtype=np.int64)
-        slots = token_features.ravel(), tokens.chunks * 2, tokens.documents
-        _fill_bags(*slots, last_entry, holders, rows, features, counts, shares)
+        _fill_bags(slots, slot_offsets, tokens.documents, last_entry, holders, rows, features, counts, shares)
         used = rows[-1]
         return Bags(tokens.documents, rows, features[:used], counts[:used], shares[:used], len(self))
 

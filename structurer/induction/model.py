@@ -7,18 +7,20 @@ import numpy as np
 from structurer.arrays import Floats, Ints
 from structurer.induction.features import Vocabulary
 from structurer.induction.summary import FitSummary
-from structurer.induction.taggers import Chunks, Tagger
+from structurer.induction.taggers import Chunks, GuidedTagger, Tagger
 from structurer.induction.threads import in_parallel
 from structurer.induction.tree import Cluster
 from structurer.text.tokens import Tokens
+
+GUIDED = "G"
 
 
 @dataclass(frozen=True)
 class Model:
     summary: FitSummary
     vocabulary: Vocabulary
-    taggers: dict[str, Tagger]
-    """By partition: "P2" … "PK", then the splits "S1", "S2" …"""
+    taggers: dict[str, Tagger | GuidedTagger]
+    """By partition: "P2" … "PK", then "G" if a guide was followed, then the splits "S1", "S2" …"""
     splits: dict[str, tuple[Cluster, ...]] = field(default_factory=dict)
     """The clusters that each split divides."""
 
@@ -29,10 +31,18 @@ class Model:
     def chunks(self, tokens: Tokens) -> Chunks:
         return Chunks(self.vocabulary.bags(tokens), tokens.chunks)
 
+    def posteriors(self, chunks: Chunks) -> list[Floats]:
+        """For each partition, (chunks, clusters)."""
+        plain = [tagger for tagger in self.taggers.values() if not isinstance(tagger, GuidedTagger)]
+        posteriors = in_parallel(lambda tagger: tagger.posteriors(chunks), plain)
+        if isinstance(guided := self.taggers.get(GUIDED), GuidedTagger):
+            rungs = len(self.summary.rungs)
+            posteriors.insert(rungs, guided.posteriors(chunks, posteriors[:rungs]))
+        return posteriors
+
     def assign(self, tokens: Tokens) -> tuple[Ints, Ints]:
         """(chunks, partitions) twice: each chunk's cluster, from 1, and its probability in percent."""
-        chunks = self.chunks(tokens)
-        chosen = in_parallel(lambda tagger: _likeliest(tagger.posteriors(chunks)), self.taggers.values())
+        chosen = map(_likeliest, self.posteriors(self.chunks(tokens)))
         clusters, confidence = (np.stack(columns, axis=1) for columns in zip(*chosen, strict=True))
         columns = list(self.taggers)
         for split, within in self.splits.items():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from structurer.errors import StructurerError
 from structurer.text.chunking import check_split
@@ -24,6 +25,8 @@ class FitOptions:
     split: str = "sentences"
     """"sentences", "flattest", or the marks to cut after."""
     seed: int = 0
+    embeddings: str | None = None
+    """A sentence-embedding model: its name on the Hugging Face hub, or its folder."""
 
     def __post_init__(self) -> None:
         if self.method not in (None, *Method):
@@ -34,6 +37,11 @@ class FitOptions:
         if self.seed < 0:
             raise StructurerError(f"--seed must be 0 or more, not {self.seed}.")
         check_split(self.split)
+        if self.embeddings is not None:
+            # The model is loaded again for new texts, perhaps from another working directory.
+            folder = Path(self.embeddings)
+            is_folder = bool(self.embeddings) and folder.is_dir()
+            object.__setattr__(self, "embeddings", str(folder.resolve() if is_folder else self.embeddings))
 
     @property
     def top_rung(self) -> int:

@@ -18,3 +18,5 @@ class FitSummary:
     cut: int
     notes: tuple[str, ...]
     """What the user should know of how the tags came about."""
+    guided: tuple[str, ...] = ()
+    """The paths of the leaves that a guide asked for."""

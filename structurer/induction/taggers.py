@@ -1,5 +1,6 @@
 """A tagger gives every chunk, fitted or new, its probability for each cluster of one rung."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -64,9 +65,7 @@ class EntropyTagger:
         """(chunks, clusters)"""
         bags, clusters = chunks.bags, self.cluster_count
         scores = weigh(bags, bags.counts.astype(np.float32), self.log_frequencies)[:, :clusters]
-        odds = np.exp((scores - scores.max(axis=1, keepdims=True)) * chunks.scales[:, None])
-        posteriors: Floats = odds / odds.sum(axis=1, keepdims=True)
-        return posteriors
+        return _softmax(scores * chunks.scales[:, None])
 
 
 @dataclass(frozen=True)
@@ -94,6 +93,37 @@ class ContextTagger:
     def posteriors(self, chunks: Chunks) -> Floats:
         """(chunks, tags)"""
         return self.decode(chunks).posteriors[:, : self.cluster_count]
+
+
+@dataclass(frozen=True)
+class GuidedTagger:
+    """A guide's tags, as mixtures of the ladder's clusters, corrected by features."""
+
+    mixing: Floats
+    """(clusters of all rungs, the guide's leaves)"""
+    feature_weights: Floats
+    """(features, the guide's leaves)"""
+    free: Ints
+    """The clusters, as rows of `mixing`, that are tags of their own, after the guide's."""
+
+    @property
+    def cluster_count(self) -> int:
+        return int(self.mixing.shape[1] + len(self.free))
+
+    def posteriors(self, chunks: Chunks, ladder: Sequence[Floats]) -> Floats:
+        """(chunks, tags), given the posteriors of P2 … PK."""
+        clusters = np.hstack(ladder)
+        evidence = weigh(chunks.bags, chunks.bags.shares, self.feature_weights)[:, : self.mixing.shape[1]]
+        mixed = np.einsum("ck,kt->ct", clusters, self.mixing) + 1e-9
+        guided = _softmax(np.log(mixed) + evidence * chunks.scales[:, None])
+        free = clusters[:, self.free]
+        return np.hstack([guided * np.maximum(1 - free.sum(axis=1, keepdims=True), 0), free])
+
+
+def _softmax(scores: Floats) -> Floats:
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return shares
 
 
 Tagger = EntropyTagger | ContextTagger

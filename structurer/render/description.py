@@ -14,7 +14,7 @@ def tag_tree(description: Description) -> Tree:
     tree = Tree(
         Text(
             f"{description.documents:,} documents, {description.chunks:,} chunks; "
-            f"method {description.method}, cut at P{description.cut}"
+            f"method {description.method}, {f'cut at P{description.cut}' if description.cut else 'guided'}"
         ),
         guide_style="dim",
     )

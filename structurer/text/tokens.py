@@ -19,6 +19,7 @@ _DIGITS = re.compile(r"\d+")
 class Tokens:
     """Document d has the chunks `documents[d]:documents[d + 1]`; chunk c has the tokens `chunks[c]:chunks[c + 1]`."""
 
+    texts: Sequence[str]
     documents: Ints
     chunks: Ints
     bounds: Ints
@@ -59,6 +60,10 @@ class Tokens:
     def chunk_weights(self) -> Floats:
         """One over each chunk's number of copies, so that boilerplate counts once."""
         return (1 / np.bincount(self.first_copies)[self.first_copies]).astype(np.float32)
+
+    def chunk_texts(self) -> list[str]:
+        owners = owners_of(self.documents).tolist()
+        return [self.texts[owner][start:end] for owner, (start, end) in zip(owners, self.bounds.tolist(), strict=True)]
 
     def folded_chunks(self) -> list[str]:
         """Each chunk as its folded words, with one space between them."""
@@ -107,6 +112,7 @@ def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int
 
     words, word_of_spelling = _sorted_numbering([fold(spelling) for spelling in spellings])
     return Tokens(
+        texts=texts,
         documents=offsets_of([len(text_bounds) for text_bounds in bounds]),
         chunks=offsets_of(piece_sizes[used])[piece_offsets],
         bounds=np.fromiter(chain.from_iterable(chain.from_iterable(bounds)), np.int64).reshape(-1, 2),

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 from random import Random
 
 import numpy as np
@@ -53,6 +54,15 @@ def test_texts_of_one_chunk_fall_back_and_say_so():
     _, model, tree = labels_of(SENTENCES, tags=4)
     assert (model.summary.method, len(tree.leaves)) == ("paper", 4)
     assert "entropy criterion" in model.summary.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "method"),
+    [("csabstruct", 200, "context"), ("semeval_restaurants_en", None, "paper"), ("imdb_unlabelled", 300, "paper")],
+)
+def test_only_real_texts_with_no_fields_fall_back(corpora, name, count, method):
+    documents = islice(structurer.read_documents([corpora / f"{name}.jsonl.gz"]), count)
+    assert fit([document.text for document in documents], FitOptions())[0].summary.method == method
 
 
 def test_an_explicit_context_never_falls_back():
@@ -137,3 +147,12 @@ def test_chinese_is_clustered():
     labels, _, tree = labels_of(texts, tags=2, rungs=2)
     assert np.array_equal(labels == labels[0], np.tile([True, True, False, False], 80))
     assert all(set(tag.name) - {"-"} <= set("".join(field)) for tag, field in zip(tree.tags, fields, strict=True))
+
+
+def test_tags_that_follow_a_language_are_pointed_out():
+    mirrored = [" ".join(word[::-1].lower() + "." * word.endswith(".") for word in text.split()) for text in TEXTS]
+    assert (
+        "2 groups that hardly ever share a document"
+        in labels_of(TEXTS + mirrored, tags=6, method="paper")[1].summary.notes[-1]
+    )
+    assert labels_of(TEXTS, tags=6)[1].summary.notes == ()

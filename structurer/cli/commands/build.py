@@ -30,6 +30,12 @@ def build(
         str, Option(help="sentences, flattest, or the marks to cut after, such as '.;'.")
     ] = FitOptions.split,
     seed: Annotated[int, Option(metavar="N", help="The same input and seed give the same tags.")] = FitOptions.seed,
+    guide: Annotated[
+        Path | None, Option(metavar="FILE", help="The tags that you want, with seed words or example chunks.")
+    ] = None,
+    embeddings: Annotated[
+        str | None, Option(metavar="MODEL", help="A sentence-embedding model, by hub name or folder.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the fields of raw texts, then tag and index them."""
@@ -44,6 +50,8 @@ def build(
         rungs=rungs,
         split=split,
         seed=seed,
+        guide=guide,
+        embeddings=embeddings,
         reporter=TerminalReporter(),
     )
     paths = [corpus.tree.path(leaf) for leaf in corpus.tree.leaves]

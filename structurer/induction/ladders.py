@@ -1,0 +1,113 @@
+"""Climbing the ladder with either method, and the fall-back from one to the other."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from structurer.arrays import Ints
+from structurer.induction.context import Context
+from structurer.induction.context_ladder import ContextRung, context_ladder
+from structurer.induction.entropy_ladder import entropy_ladder
+from structurer.induction.features import Vocabulary
+from structurer.induction.flow import gain_cut
+from structurer.induction.landmarks import Landmarks
+from structurer.induction.options import FitOptions, Method
+from structurer.induction.taggers import Chunks, EntropyTagger, Tagger
+from structurer.induction.threads import in_parallel
+from structurer.reporting import Reporter
+from structurer.text.tokens import Tokens
+
+LEAST_GAIN = 0.15
+# A few dozen texts gain little even when they have fields, but a strict order gives those away.
+_LEAST_GAIN_IF_ORDERED = 0.05
+_ORDERED = 0.8
+_CONTEXT_MIN_CHUNKS = 4
+_PAPER_MIN_CHUNKS = 2
+_Rung = TypeVar("_Rung")
+
+
+class Step(NamedTuple):
+    tagger: Tagger
+    score: float
+    labels: Ints
+    """The tagger's own, for the fitted chunks."""
+
+
+class Ladder(NamedTuple):
+    method: Method
+    vocabulary: Vocabulary
+    steps: list[Step]
+    """From P2 up to the top rung, or to the last that leaves no cluster empty."""
+    fell_back: str = ""
+    """Why, if it did."""
+
+
+class _NoFields(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Climber:
+    tokens: Tokens
+    landmarks: Landmarks | None
+    options: FitOptions
+    reporter: Reporter
+
+    def climb(self) -> Ladder:
+        try:
+            return self._paper() if self.options.method == Method.PAPER else self._context()
+        except _NoFields as reason:
+            return self._paper()._replace(fell_back=str(reason))
+
+    def _context(self) -> Ladder:
+        tokens, may_fall_back, wanted = self.tokens, self.options.method is None, self.options.tags or 2
+        vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_pairs=True, landmarks=self.landmarks)
+        chunks = Chunks(vocabulary.bags(tokens), tokens.chunks)
+        context = Context(chunks, tokens.chunk_weights)
+        ladder = context_ladder(context, tokens.first_copies, len(vocabulary.words), self.options.seed, wanted)
+        rungs: list[ContextRung] = []
+        for rung in self._up_to_the_top(ladder):
+            rungs.append(rung)
+            cut = gain_cut([rung.gain for rung in rungs])
+            is_settled = cut is not None or len(rungs) + 1 == self.options.top_rung
+            if may_fall_back and is_settled:
+                _check_for_fields(rungs[cut - 2 if cut else -1])
+        with self.reporter.stage("Finishing tags"):
+            steps = _filled(in_parallel(lambda rung: _step(rung.tagger(), rung.gain, chunks), rungs))
+        if may_fall_back and len(steps) + 1 < wanted:
+            raise _NoFields(f"The context method cannot fill {wanted} tags here")
+        return Ladder(Method.CONTEXT, vocabulary, steps)
+
+    def _paper(self) -> Ladder:
+        vocabulary = Vocabulary.learn(self.tokens, _PAPER_MIN_CHUNKS, with_pairs=False, landmarks=self.landmarks)
+        chunks = Chunks(vocabulary.bags(self.tokens), self.tokens.chunks)
+        distinct = np.unique(self.tokens.first_copies)
+        counts = chunks.bags.word_counts(distinct[np.diff(chunks.bags.rows)[distinct] > 0], len(vocabulary))
+        ladder = entropy_ladder(counts, self.options.seed) if counts.row_count > 1 else []
+        steps = [
+            _step(EntropyTagger.estimate(counts, partition.labels, clusters), partition.information, chunks)
+            for clusters, partition in enumerate(self._up_to_the_top(ladder), start=2)
+        ]
+        return Ladder(Method.PAPER, vocabulary, _filled(steps))
+
+    def _up_to_the_top(self, ladder: Iterable[_Rung]) -> Iterator[_Rung]:
+        with self.reporter.stage("Finding tags", self.options.top_rung - 1) as advance:
+            for rung in islice(ladder, self.options.top_rung - 1):
+                advance(1)
+                yield rung
+
+
+def _check_for_fields(cut: ContextRung) -> None:
+    if cut.gain < (_LEAST_GAIN_IF_ORDERED if cut.order >= _ORDERED else LEAST_GAIN):
+        raise _NoFields(f"These texts show little sign of recurring fields (gain {max(cut.gain, 0):.2f})")
+
+
+def _step(tagger: Tagger, score: float, chunks: Chunks) -> Step:
+    return Step(tagger, score, tagger.posteriors(chunks).argmax(axis=1))
+
+
+def _filled(steps: list[Step]) -> list[Step]:
+    return list(takewhile(lambda step: np.bincount(step.labels, minlength=step.tagger.cluster_count).all(), steps))
