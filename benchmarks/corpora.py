@@ -1,6 +1,8 @@
 """The real corpora, read in place from STRUCTURER_CORPORA."""
 
 import os
+import random
+from collections.abc import Iterator
 from pathlib import Path
 
 import structurer
@@ -28,3 +30,15 @@ def corpus_file(name: str) -> Path:
 
 def documents_of(name: str) -> list[structurer.Document]:
     return list(structurer.read_documents([corpus_file(name)]))
+
+
+def derived_documents(count: int) -> Iterator[structurer.Document]:
+    """The reviews, then the first half of one review joined to the second half of another."""
+    texts, chance = [document.text for document in documents_of("imdb_unlabelled")], random.Random(0)
+    for number in range(count):
+        if number < len(texts):
+            text = texts[number]
+        else:
+            first, second = (text.split(". ") for text in chance.sample(texts, 2))
+            text = ". ".join(first[: (len(first) + 1) // 2] + second[len(second) // 2 :])
+        yield structurer.Document(f"review-{number}", text)

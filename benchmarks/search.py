@@ -11,14 +11,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from tabulate import tabulate
 
 import structurer
-from benchmarks.corpora import documents_of
+from benchmarks.corpora import derived_documents
 from structurer.api.querying import open_engine
 from structurer.query.basex.server import find_jar, find_java
 from structurer.text.words import words_of
@@ -30,18 +30,6 @@ declare variable $word external;
 declare variable $tag external;
 string-join((//text()[. contains text { $word }][ancestor::*/name() = $tag]/ancestor::doc/@id) ! string(), '&#10;')
 """
-
-
-def derived_documents(count: int) -> Iterator[structurer.Document]:
-    """The reviews, then the first half of one review joined to the second half of another."""
-    texts, chance = [document.text for document in documents_of("imdb_unlabelled")], random.Random(0)
-    for number in range(count):
-        if number < len(texts):
-            text = texts[number]
-        else:
-            first, second = (text.split(". ") for text in chance.sample(texts, 2))
-            text = ". ".join(first[: (len(first) + 1) // 2] + second[len(second) // 2 :])
-        yield structurer.Document(f"review-{number}", text)
 
 
 def words_in(corpus: structurer.Corpus, least: float, most: float) -> list[str]:
