@@ -42,7 +42,7 @@ def load_model(generation: Path) -> Model:
             return kind(**own)
 
         embeddings = card.summary.options.embeddings
-        landmarks = Landmarks(embeddings, arrays["landmarks"]) if embeddings else None
+        landmarks = Landmarks(embeddings, arrays["landmarks"], int(arrays["held"])) if embeddings else None
         vocabulary = Vocabulary(arrays["words"].tobytes().decode().split(), arrays["pairs"], landmarks)
         return Model(card.summary, vocabulary, {name: tagger(name) for name in card.partitions}, card.splits)
 
@@ -50,8 +50,8 @@ def load_model(generation: Path) -> Model:
 def _arrays(model: Model) -> dict[str, Any]:
     words = np.frombuffer(" ".join(model.vocabulary.words).encode(), dtype=np.uint8)
     arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs}
-    if model.vocabulary.landmarks:
-        arrays["landmarks"] = model.vocabulary.landmarks.vectors
+    if landmarks := model.vocabulary.landmarks:
+        arrays |= {"landmarks": landmarks.vectors, "held": np.array(landmarks.held)}
     for partition, tagger in model.taggers.items():
         arrays.update({f"{partition}.{field.name}": getattr(tagger, field.name) for field in fields(tagger)})
     return arrays

@@ -21,6 +21,8 @@ from structurer.reporting import Reporter
 from structurer.text.tokens import Tokens
 
 LEAST_GAIN = 0.15
+# Embeddings add gain to any texts, and make the entropy criterion a much better way out.
+_LEAST_GAIN_WITH_LANDMARKS = 0.22
 # A few dozen texts gain little even when they have fields, but a strict order gives those away.
 _LEAST_GAIN_IF_ORDERED = 0.05
 _ORDERED = 0.8
@@ -64,7 +66,8 @@ class Climber:
 
     def _context(self) -> Ladder:
         tokens, may_fall_back, wanted = self.tokens, self.options.method is None, self.options.tags or 2
-        vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_pairs=True, landmarks=self.landmarks)
+        landmarks = self.landmarks and self.landmarks.sparing()
+        vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_pairs=True, landmarks=landmarks)
         chunks = Chunks(vocabulary.bags(tokens), tokens.chunks)
         context = Context(chunks, tokens.chunk_weights)
         ladder = context_ladder(context, tokens.first_copies, len(vocabulary.words), self.options.seed, wanted)
@@ -74,7 +77,9 @@ class Climber:
             cut = gain_cut([rung.gain for rung in rungs])
             is_settled = cut is not None or len(rungs) + 1 == self.options.top_rung
             if may_fall_back and is_settled:
-                _check_for_fields(rungs[cut - 2 if cut else -1])
+                _check_for_fields(
+                    rungs[cut - 2 if cut else -1], _LEAST_GAIN_WITH_LANDMARKS if landmarks else LEAST_GAIN
+                )
         with self.reporter.stage("Finishing tags"):
             steps = _filled(in_parallel(lambda rung: _step(rung.tagger(), rung.gain, chunks), rungs))
         if may_fall_back and len(steps) + 1 < wanted:
@@ -100,8 +105,8 @@ class Climber:
                 yield rung
 
 
-def _check_for_fields(cut: ContextRung) -> None:
-    if cut.gain < (_LEAST_GAIN_IF_ORDERED if cut.order >= _ORDERED else LEAST_GAIN):
+def _check_for_fields(cut: ContextRung, least_gain: float) -> None:
+    if cut.gain < (_LEAST_GAIN_IF_ORDERED if cut.order >= _ORDERED else least_gain):
         raise _NoFields(f"These texts show little sign of recurring fields (gain {max(cut.gain, 0):.2f})")
 
 

@@ -5,7 +5,7 @@ words, so chunks that mean the same share features even where they share no word
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +16,7 @@ from structurer.errors import StructurerError
 
 LANDMARKS = 256
 NEAREST = 16
-_FEWEST_NEAREST = 4
+_FEW = 4
 _CHUNKS_FOR_A_LANDMARK = 4
 _REMEMBERED_VECTORS = 150_000
 
@@ -26,6 +26,8 @@ class Landmarks:
     model: str
     """A name on the Hugging Face hub, or a folder."""
     vectors: Floats
+    held: int
+    """How many of them each chunk holds."""
 
     @classmethod
     def learn(cls, model: str, chunks: Sequence[str]) -> "Landmarks":
@@ -34,17 +36,21 @@ class Landmarks:
         count = min(LANDMARKS, max(len(vectors) // _CHUNKS_FOR_A_LANDMARK, 2))
         means = vectors[np.linspace(0, len(vectors) - 1, count).astype(np.int64)]
         np.add.at(means, (vectors @ means.T).argmax(axis=1), vectors)
-        return cls(model, means / np.linalg.norm(means, axis=1, keepdims=True))
+        held = max(count * NEAREST // LANDMARKS, min(count // 2, _FEW))
+        return cls(model, means / np.linalg.norm(means, axis=1, keepdims=True), held)
+
+    def sparing(self) -> "Landmarks":
+        """For `context`, where many of these look-alike features would drown the order of the fields."""
+        return replace(self, held=min(self.held, _FEW))
 
     def nearest(self, chunks: Sequence[str]) -> Ints:
-        """(chunks, a few): the landmarks that each chunk holds."""
-        few = max(len(self.vectors) * NEAREST // LANDMARKS, min(len(self.vectors) // 2, _FEWEST_NEAREST))
+        """(chunks, held): the landmarks that each chunk holds."""
         if not chunks:
-            return np.empty((0, few), dtype=np.int64)
+            return np.empty((0, self.held), dtype=np.int64)
         vectors = _embedder(self.model).embed(chunks)
         if vectors.shape[1] != self.vectors.shape[1]:
             raise StructurerError(f"{self.model} is not the embedding model that this corpus was built with.")
-        return np.sort(np.argpartition(-vectors @ self.vectors.T, few, axis=1)[:, :few], axis=1)
+        return np.sort(np.argpartition(-vectors @ self.vectors.T, self.held, axis=1)[:, : self.held], axis=1)
 
 
 class _Embedder:
