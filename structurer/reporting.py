@@ -10,6 +10,9 @@ class Reporter:
     def note(self, message: str) -> None:
         """A remark for the user."""
 
+    def compiling(self) -> None:
+        """The kernels are about to be compiled, as happens once after installing."""
+
     @contextmanager
     def stage(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         """Yields a function to call with the number of steps just done."""

@@ -39,6 +39,9 @@ class TerminalReporter(Reporter):
     def note(self, message: str) -> None:
         note(message)
 
+    def compiling(self) -> None:
+        note("Compiling the kernels. This takes some seconds, once after installing.")
+
     @contextmanager
     def stage(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         from rich import progress

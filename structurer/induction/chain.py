@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from structurer.arrays import Floats, Ints
-from structurer.induction.lanes import LANES, add_to, exp, kernel, load, maximum, minimum, padded, splat, store, total
+from structurer.induction.kernels import kernel
+from structurer.induction.lanes import LANES, add_to, exp, load, maximum, minimum, padded, splat, store, total
 
 STAY = 0.8
 _LEAST_EVIDENCE = -40.0

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from structurer.arrays import Floats, Ints, count_pairs, offsets_of, owners_of, take_groups
+from structurer.induction.kernels import inlined, kernel
 from structurer.induction.lanes import (
     LANES,
     add_to,
     aligned_zeros,
-    inlined,
-    kernel,
     load,
     log,
     maximum,

@@ -4,11 +4,11 @@ import numpy as np
 
 from structurer.arrays import Floats, Ints
 from structurer.induction.features import Bags
+from structurer.induction.kernels import kernel
 from structurer.induction.lanes import (
     LANES,
     add_to,
     aligned_zeros,
-    kernel,
     load,
     log,
     maximum,

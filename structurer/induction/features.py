@@ -7,8 +7,8 @@ import numpy as np
 
 from structurer.arrays import Floats, Ints, offsets_of, owners_of, run_starts, take_groups
 from structurer.induction.entropy import Counts
+from structurer.induction.kernels import kernel
 from structurer.induction.landmarks import Landmarks
-from structurer.induction.lanes import kernel
 from structurer.text.tokens import Tokens
 
 

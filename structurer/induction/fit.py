@@ -10,6 +10,7 @@ from structurer.induction.diagnosis import whole_document_notes
 from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, gain_cut, stable_cut
 from structurer.induction.guide import Guide
 from structurer.induction.guiding import check_guide, follow_guide
+from structurer.induction.kernels import compiling_reported
 from structurer.induction.ladders import Climber, Ladder
 from structurer.induction.landmarks import Landmarks
 from structurer.induction.model import Model
@@ -40,7 +41,8 @@ def fit(
     if options.embeddings is not None:
         with reporter.stage("Embedding chunks"):
             landmarks = Landmarks.learn(options.embeddings, tokens.chunk_texts())
-    ladder = Climber(tokens, landmarks, options, reporter).climb()
+    with compiling_reported(reporter):
+        ladder = Climber(tokens, landmarks, options, reporter).climb()
     _check_reach(ladder, options)
 
     labels = [step.labels for step in ladder.steps]

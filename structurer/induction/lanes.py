@@ -6,9 +6,8 @@ read this way are two-dimensional, C-ordered and `padded` to a whole number of l
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
@@ -20,20 +19,8 @@ LANES = 8
 _CACHE_LINE = 64
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 unsigned = cast(Callable[[int], int], np.uint64)
 """An index of this type spares numba its check for negative ones."""
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile on first use, keep the machine code on disk, and release the GIL."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
-
-
-def inlined(function: _Function) -> _Function:
-    """A helper that only kernels call."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(_Function, numba.njit(error_model="numpy", **options)(function))
 
 
 def padded_width(columns: int) -> int:

@@ -92,7 +92,7 @@ class _Nouns:
     def scores(self, tag: range) -> Floats:
         """How good a name each word would be."""
         profile = self._profile
-        discrimination = np.maximum(profile.discrimination(profile.holders, tag), 0)
+        discrimination = np.maximum(profile.discrimination(tag), 0)
         share_inside = profile.holders[:, tag].sum(axis=1) / np.maximum(profile.holders.sum(axis=1), 1e-9)
         scores: Floats = discrimination * share_inside * self._fitness
         return scores

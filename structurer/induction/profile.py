@@ -10,7 +10,8 @@ from structurer.text.stop_words import stop_words_of
 from structurer.text.tokens import Tokens
 from structurer.text.words import fold_case
 
-_READABLE_WORDS = range(5, 26)
+_SHORT_CHUNK_WORDS = 5
+"""Added to each length, so that a chunk of two telling words does not pass for typical."""
 
 
 class Profile:
@@ -21,20 +22,18 @@ class Profile:
         self.weights = tokens.chunk_weights
         self.leaf_weights = np.bincount(leaves, self.weights, leaf_count)
         self.chunk_of_token = owners_of(tokens.chunks)
-        self.holders = self.count_holders(tokens.word_ids, self.chunk_of_token, len(tokens.words))
+        uses = np.sort(self.chunk_of_token << 32 | tokens.word_ids)
+        uses = uses[run_starts(uses)]
+        self._use_chunks, self._use_words = uses >> 32, uses & 0xFFFFFFFF
+        shape = len(tokens.words), leaf_count
+        self.holders = count_pairs(self._use_words, leaves[self._use_chunks], shape, self.weights[self._use_chunks])
+        """(words, leaves): the weight of the chunks that hold each word."""
         self.stop_words = stop_words_of(tokens.words, self.holders.sum(axis=1))
 
-    def count_holders(self, terms: Ints, chunks: Ints, term_count: int) -> Floats:
-        """(terms, leaves): the weight of the chunks that hold each term."""
-        uses = np.sort(chunks << 32 | terms)
-        uses = uses[run_starts(uses)]
-        shape = term_count, self.leaf_count
-        return count_pairs(uses & 0xFFFFFFFF, self.leaves[uses >> 32], shape, self.weights[uses >> 32])
-
-    def discrimination(self, holders: Floats, tag: range) -> Floats:
-        """For each term, n × log(rate inside / rate outside): high if frequent, and found mainly in the tag."""
-        inside, weight = holders[:, tag].sum(axis=1), self.leaf_weights[tag].sum()
-        outside, other_weight = holders.sum(axis=1) - inside, self.leaf_weights.sum() - weight
+    def discrimination(self, tag: range) -> Floats:
+        """For each word, n × log(rate inside / rate outside): high if frequent, and found mainly in the tag."""
+        inside, weight = self.holders[:, tag].sum(axis=1), self.leaf_weights[tag].sum()
+        outside, other_weight = self.holders.sum(axis=1) - inside, self.leaf_weights.sum() - weight
         share = (weight + 1) / (weight + other_weight + 2)
         scores: Floats = inside * np.log((inside + share) / (outside + 1 - share) * (1 - share) / share)
         return scores
@@ -59,16 +58,14 @@ class Profile:
         return np.bincount(self.tokens.spelling_ids)
 
     def discriminant_words(self, tag: range, count: int) -> list[str]:
-        scores = self.discrimination(self.holders, tag) * self.is_content_word
+        scores = self.discrimination(tag) * self.is_content_word
         return [self.spelling(word) for word in np.argsort(-scores, kind="stable")[:count] if scores[word] > 0]
 
     def typical_chunks(self, tag: range, count: int) -> list[int]:
-        """The distinct chunks nearest the tag's centroid, by cosine over discriminant words."""
-        centroid = np.sqrt(np.maximum(self.discrimination(self.holders, tag), 0)) * self.is_content_word
+        """The distinct chunks that are densest in the tag's discriminant words."""
+        centroid = np.sqrt(np.maximum(self.discrimination(tag), 0)) * self.is_content_word
         sizes = np.diff(self.tokens.chunks)
-        sums = np.bincount(self.chunk_of_token, centroid[self.tokens.word_ids], len(sizes))
-        readable = (sizes >= _READABLE_WORDS.start) & (sizes < _READABLE_WORDS.stop)
-        nearness = sums / np.sqrt(np.maximum(sizes, 1)) * np.where(readable, 1, 0.01)
+        nearness = np.bincount(self._use_chunks, centroid[self._use_words], len(sizes)) / (sizes + _SHORT_CHUNK_WORDS)
         members = np.flatnonzero((self.leaves >= tag.start) & (self.leaves < tag.stop))
         chosen: dict[int, set[int]] = {}
         for chunk in members[np.argsort(-nearness[members], kind="stable")][: 50 * count].tolist():
