@@ -127,5 +127,5 @@ def flow(corpus: Corpus) -> Flow:
 
     top = replace(rung(np.full((1, 1), float(len(corpus.chunks))), np.zeros_like(corpus.leaves)), edges=[])
     rungs = [top, *map(rung, flow_graph(ladder), ladder)]
-    cut = corpus.card.partitions_of(corpus.tree)[0]
-    return Flow(rungs, cut if any(each.name == cut for each in rungs) else None, names)
+    cut = corpus.card.cut_of(corpus.tree)
+    return Flow(rungs, None if cut is None else f"P{cut}", names)

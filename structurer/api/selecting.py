@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 import numpy as np
 
 from structurer.api.searching import SearchResult
-from structurer.arrays import Ints, ranges, run_starts, take_groups
+from structurer.arrays import Ints, run_starts, take_groups
 from structurer.corpus.corpus import Corpus
 from structurer.query.embedded import find
 from structurer.query.memory import check_tree_fits
@@ -39,18 +39,28 @@ class SelectingTree(WholeTree):
         """With what the XPath gives besides nodes. A node stands for the chunks under it; an attribute, its element."""
         dialect, run = _compiled(self._corpus, expression, self._kept)
         check_tree_fits(self._corpus, wrapped=dialect != DIALECT)
-        found, total = run(self._root), len(self._corpus.chunks)
-        nodes = [node for node in found if isinstance(node, Node)]
-        # Text outside `s` is the white space between chunks.
-        elements = (e for e, part in nodes if part != TAIL and (part != TEXT or e.tag == "s"))
-        spans = np.array([self.spans.get(element, (0, total)) for element in elements], np.int64).reshape(-1, 2)
-        chunks = np.unique(ranges(spans[:, 0], spans[:, 1] - spans[:, 0]))
-        numbers = np.fromiter(map(self._number, nodes), np.int64)
-        documents = np.union1d(numbers[numbers != NO_DOCUMENT], self._corpus.chunks.document_of_chunk[chunks])
-        return Selection(documents, chunks), [value for value in found if not isinstance(value, Node)]
+        table, values, bare = self._corpus.chunks, [], set()
+        covered, spans = np.zeros(len(table), np.bool_), self._spans
+        for node in run(self._root):
+            if not isinstance(node, Node):
+                values.append(node)
+                continue
+            element, part = node
+            # Text outside `s` is the white space between chunks.
+            is_gap = part == TAIL or (part == TEXT and element.tag != "s")
+            first, end = (0, 0) if is_gap else spans.get(element, (0, len(table)))
+            if end == first + 1:
+                covered[first] = True
+            elif end > first:
+                covered[first:end] = True
+            else:
+                bare.add(self._number(node))
+        chunks = np.flatnonzero(covered)
+        documents = np.union1d(_distinct(table.document_of_chunk[chunks]), np.fromiter(bare - {NO_DOCUMENT}, np.int64))
+        return Selection(documents, chunks), values
 
     @cached_property
-    def spans(self) -> dict[Element, tuple[int, int]]:
+    def _spans(self) -> dict[Element, tuple[int, int]]:
         """The first row and the end row of each element's chunks."""
         spans: dict[Element, tuple[int, int]] = {}
 

@@ -13,6 +13,8 @@ PAPER_SHARE = 0.75
 _MARGIN, _TOP, _BODY = 26, 56, 400
 _NODE_WIDTH, _LEAST_NODE, _GAP = 20, 14, 12
 _LABEL_SIZE = 10
+# A page shrinks the picture to fit, or past this scrolls it.
+_SHRUNK_RUNGS = 12
 
 
 @dataclass
@@ -42,6 +44,8 @@ def flow_picture(flow: Flow, share: float = PAPER_SHARE) -> Element:
     key = _key(flow, share)
     width = max(2 * _MARGIN + step * (len(flow.rungs) - 1) + _NODE_WIDTH, 640)
     svg = picture("Flow of chunks from rung to rung", width, _TOP + body + 32 + 17 * len(key))
+    if len(flow.rungs) > _SHRUNK_RUNGS:
+        svg.set("class", "long")
 
     columns: list[dict[int, _Box]] = []
     for place, (rung, own) in enumerate(zip(flow.rungs, heights, strict=True)):

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from structurer.api.describing import TagDescription, describe
-from structurer.api.evaluating import evaluate_search, evaluate_tags
 from structurer.api.overview import chunk_map, flow, mapped_documents, part_of
+from structurer.api.quick_tests import quick_search_test, quick_tag_test
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.files import output_file
 from structurer.errors import StructurerError
@@ -49,8 +49,7 @@ def write_report(
 <meta http-equiv="Content-Security-Policy" content="{policy}; base-uri 'none'; form-action 'none'">
 <title>{name} · Structurer</title><style>{style}</style></head>
 <body class="report"><h1>{name}</h1>
-<p class="note">{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(corpus.tree.leaves)} leaf tags,
-found by the {description.method} method.</p>
+<p class="note">{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(corpus.tree.leaves)} leaf tags.</p>
 <h2>Flow graph and tree</h2><div class="figures"><figure>{pictures[0]}</figure><figure>{pictures[1]}</figure></div>
 <h2>Treemap</h2><div id="treemap"></div><noscript>The treemap needs JavaScript.</noscript>
 <h2>Tags</h2>{serialised(tables([sheet], description.notes))}
@@ -78,8 +77,8 @@ def report_tables(report: Report) -> str:
 def _tests(corpus: Corpus, topics: str | Path | None) -> Iterator[str]:
     """A test that cannot be run gives its reason, unless its topics were asked for."""
     tests: dict[str, Callable[[], Report]] = {
-        "Test 1: the tags": lambda: tags_report(evaluate_tags(corpus)),
-        "Test 2: search inside tags": lambda: search_report(evaluate_search(corpus, topics), TOPICS_SHOWN),
+        "Test 1: the tags": lambda: tags_report(quick_tag_test(corpus)),
+        "Test 2: search inside tags": lambda: search_report(quick_search_test(corpus, topics), TOPICS_SHOWN),
     }
     for (title, test), is_required in zip(tests.items(), (False, topics is not None), strict=True):
         yield f"<h2>{title}</h2>"
@@ -88,7 +87,8 @@ def _tests(corpus: Corpus, topics: str | Path | None) -> Iterator[str]:
         except StructurerError as error:
             if is_required:
                 raise
-            yield serialised(tables([], [f"Not run. {error}"]))
+            # A report is passed around, and need not tell where the corpus is kept.
+            yield serialised(tables([], [f"Not run. {error}".replace(f" {corpus.folder.path}", " DIR")]))
 
 
 def _tag_rows(tags: Sequence[TagDescription]) -> Iterator[list[Cell]]:

@@ -11,20 +11,20 @@ from structurer.corpus.corpus import Corpus
 from structurer.render.page_data import Outline, outline
 
 _Value = TypeVar("_Value")
-_MOST_KEPT = 32
 
 
 class Memo:
     """Keeps the values last used. Each is made once, however many threads ask at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: int = 32) -> None:
+        self._size = size
         self._slots: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
         self._lock = threading.Lock()
 
     def __call__(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
         with self._lock:
             lock, made = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
-            if len(self._slots) > _MOST_KEPT:
+            if len(self._slots) > self._size:
                 del self._slots[next(iter(self._slots))]
         with lock:
             if not made:
@@ -35,6 +35,8 @@ class Memo:
 class Snapshot:
     def __init__(self, corpus: Corpus, before: "Snapshot | None" = None) -> None:
         self.corpus, self.kept = corpus, Memo()
+        self.searches = Memo(6)
+        """For paging and filtering. One result can be large."""
         is_same_texts = before is not None and before.corpus.generation == corpus.generation
         self._kept_across_edits: Memo = before._kept_across_edits if before and is_same_texts else Memo()
 

@@ -101,7 +101,7 @@ class XPathWorker:
 
 def _started() -> "subprocess.Popen[bytes]":
     """Without the service's environment, which holds its token."""
-    paths = [str(Path(structurer.__file__).parents[1]), *filter(None, sys.path)]
+    paths = [*filter(None, sys.path), str(Path(structurer.__file__).parents[1])]
     environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
     environment |= {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, "-P", "-c", f"from {__name__} import work; work()"]
@@ -117,12 +117,16 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 class _Work:
     def load(self, folder: Path, generation: str, tree: Tree, numbers: Ints) -> None:
         vars(self).clear()
+        # The arrays that a large corpus maps would count against the limit, until `part_of` has copied from them.
+        _limit_memory(None)
         corpus = Corpus.open(folder)
         if corpus.generation.name != generation:
             raise Refused(409, "The corpus has just changed. Try again.")
         self._sampled = len(numbers) < len(corpus)
         self._tree = SelectingTree(part_of(replace(corpus, tree=tree), numbers))
-        self._tree.selection("/corpus/@id | /corpus/doc[1]")
+        del corpus
+        _limit_memory(XPATH_BYTES)
+        self._tree.selection("/corpus/doc[1]")
 
     def items(self, expression: str, limit: int, offset: int) -> bytes:
         return encoded(Items.of(self._tree.select(expression), limit, offset, self._sampled))
@@ -134,12 +138,16 @@ class _Work:
         return selection
 
 
-def work() -> None:
+def _limit_memory(limit: int | None) -> None:
     # macOS may refuse the limit, and Windows has none. The time limit holds there too.
     with suppress(ImportError, ValueError, OSError):
         import resource
 
-        resource.setrlimit(resource.RLIMIT_AS, (XPATH_BYTES, XPATH_BYTES))
+        most = resource.getrlimit(resource.RLIMIT_AS)[1]
+        resource.setrlimit(resource.RLIMIT_AS, (limit or most, most))
+
+
+def work() -> None:
     state = _Work()
     with suppress(EOFError, BrokenPipeError):
         while True:

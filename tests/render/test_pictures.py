@@ -1,11 +1,12 @@
 import pytest
 from lxml import etree
 
+import structurer
 from structurer.api.describing import Description, TagDescription
 from structurer.api.overview import Flow, FlowEdge, FlowNode, FlowRung
 from structurer.render.flow_graph import flow_picture, main_edges
 from structurer.render.markup import serialised
-from structurer.render.report import flow_svg, tree_svg
+from structurer.render.report import flow_svg, tree_svg, write_report
 from structurer.render.tree_picture import tree_picture
 
 EDGES = [FlowEdge(1, 1, 500), FlowEdge(2, 2, 300), FlowEdge(1, 3, 120), FlowEdge(2, 3, 80)]
@@ -51,6 +52,14 @@ def test_the_command_writes_the_same_pictures_in_the_report_and_in_files(run, le
         assert file.read_text("utf-8").strip() == expected
         assert expected in page
     assert "Test 1: each tag" in page
+
+
+def test_a_report_says_why_a_test_was_not_run_but_not_where_the_corpus_is(leaflets, tmp_path):
+    structurer.Structurer.load(leaflets.folder.path).save(tmp_path / "empty")
+    write_report(structurer.open_corpus(tmp_path / "empty"), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert page.count("Not run.") == 2
+    assert str(tmp_path) not in page
 
 
 @pytest.mark.parametrize(("options", "cause"), [(["--share", 75], "at most 1"), (["--topics", "x"], "no topics file")])

@@ -11,7 +11,7 @@ import pytest
 import structurer
 from benchmarks.serving import serving
 from benchmarks.workbench import searches_under_renames
-from structurer.api import overview, querying
+from structurer.api import overview, querying, quick_tests
 from structurer.api.evaluating import evaluate_search, evaluate_tags
 from structurer.corpus.judgements import search_judgements, tag_judgements
 from structurer.web import service, snapshot
@@ -47,6 +47,7 @@ def test_a_document_comes_with_its_chunks_and_highlights(client):
         "//doc[position() < 9]/@id",
         "//doc[3]//text()",
         "/corpus",
+        "//doc[4]/text()",
         "//s[matches(., '^Gol')] ! @p",
         "//doc[false()]",
     ],
@@ -56,6 +57,7 @@ def test_an_xpath_marks_the_chunks_that_its_items_cover(client, leaflets, place,
     expected = querying.xpath(leaflets, expression)
     [found] = ok(client.post("compare", json={"queries": [{"kind": "xpath", "text": expression}]}))["queries"]
     assert found["marks"] == sorted({chunk for item in expected for chunk in item.chunks})
+    assert found["documents"] == (len(leaflets) if expression == "/corpus" else len(expected.document_ids))
     answer = ok(client.post("xpath", json={"expression": expression, "limit": 2}))
     assert answer["total"] == len(expected)
     assert [item["path"] for item in answer["items"]] == [item.path for item in expected.items(2)]
@@ -75,7 +77,10 @@ def test_a_comparison_has_the_figures_of_test_2(client, leaflets, place):
 def test_a_large_corpus_is_drawn_from_a_sample_and_counted_whole(client_of, leaflets, monkeypatch):
     monkeypatch.setattr(snapshot, "mapped_documents", lambda corpus: overview.mapped_documents(corpus, 2000))
     monkeypatch.setattr(service, "XPATH_CHUNKS", 5000)
+    monkeypatch.setattr(quick_tests, "REREAD_CHUNKS", 5000)
     client = client_of(leaflets)
+    for test in ("tags", "search"):
+        assert f"structurer evaluate {test}" in client.get(f"evaluation/{test}").json()["error"]
     ids, hits = (drawn := ok(client.get("map")))["ids"], structurer.search(leaflets, "lagoon").ids
     assert 1950 < len(drawn["leaves"]) <= 2000
 

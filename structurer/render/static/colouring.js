@@ -20,10 +20,21 @@ export function colourChoices(outline, map) {
 /** `values` are a column's, for each document. */
 export function colouringOf(choice, outline, map, values) {
   // Doubt is what stands out.
-  if (choice === "confidence") return graded((chunk) => map.confidence[chunk], 100, 30, (value) => (value < 100 ? `≤ ${value}%` : "100%"));
+  if (choice === "confidence")
+    return graded(
+      (chunk) => map.confidence[chunk],
+      100,
+      30,
+      (value) => (value < 100 ? `≤ ${value}%` : "100%"),
+    );
   if (choice === "entropy") {
     const most = map.entropy.reduce((a, b) => Math.max(a, b), 1);
-    return graded((chunk) => map.entropy[chunk], 0, most, (value) => (value / 100).toFixed(1));
+    return graded(
+      (chunk) => map.entropy[chunk],
+      0,
+      most,
+      (value) => (value / 100).toFixed(1),
+    );
   }
   if (values) return byColumn(values, outline.palette, map.owners);
   if (choice === "tag") {
@@ -58,7 +69,10 @@ function byColumn(values, palette, owners) {
 }
 
 function graded(valueOf, low, high, format) {
-  const scale = d3.scale.linear().domain(VIRIDIS.map((_, place) => place / (VIRIDIS.length - 1))).range(VIRIDIS);
+  const scale = d3.scale
+    .linear()
+    .domain(VIRIDIS.map((_, place) => place / (VIRIDIS.length - 1)))
+    .range(VIRIDIS);
   const colours = [...Array.from({ length: STEPS }, (_, step) => scale(step / (STEPS - 1))), NO_VALUE];
   const of = (chunk) => {
     const share = (valueOf(chunk) - low) / (high - low || 1);
@@ -69,5 +83,9 @@ function graded(valueOf, low, high, format) {
 }
 
 function listed(names, colours) {
-  return h("ul.categories", {}, names.map((name, place) => h("li", {}, swatch(colours[place]), name)));
+  return h(
+    "ul.categories",
+    {},
+    names.map((name, place) => h("li", {}, swatch(colours[place]), name)),
+  );
 }

@@ -3,11 +3,26 @@
 export const HEADER = 19;
 
 // With every field that d3 will set, so that nodes keep one shape and the tiling stays fast.
-const placed = () => ({ x: NaN, y: NaN, dx: NaN, dy: NaN, area: NaN, value: NaN, z: false, depth: 0, parent: null, chunk: null });
+const placed = () => ({
+  x: NaN,
+  y: NaN,
+  dx: NaN,
+  dy: NaN,
+  area: NaN,
+  value: NaN,
+  z: false,
+  depth: 0,
+  parent: null,
+  chunk: null,
+});
 
 /** Returns the nodes of each kind. `tag` or `document` (a place in the map) narrows what is shown. */
 export function layoutOf(outline, map, { nest, size, tag, document }, width, height) {
-  const sizes = { words: (c) => Math.max(map.words[c], 1), entropy: (c) => Math.max(map.entropy[c], 5), equal: () => 1 };
+  const sizes = {
+    words: (c) => Math.max(map.words[c], 1),
+    entropy: (c) => Math.max(map.entropy[c], 5),
+    equal: () => 1,
+  };
   const leaves = outline.tags.filter((each) => each.colour);
   const wanted = new Set(document == null && tag ? tag.leaves : leaves.keys());
   const laid = { chunks: [], documents: [], tags: [] };

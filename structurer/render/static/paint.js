@@ -21,14 +21,15 @@ export function paint(canvas, laid, colouring, marks, textOf) {
   for (const node of laid.chunks) raster.fill(node, pixels[colourOf(node.chunk)], 0);
   if (marks) for (const node of laid.chunks) if (marks[node.chunk]) raster.fill(node, pixels[1], LEAST_HIT);
   // Borders fade as rectangles shrink, or they would be all there is to see.
-  for (const node of laid.chunks) if (node.dx * node.dy > 60) raster.border(node, Math.min(0.6, Math.sqrt(node.dx * node.dy) / 70));
+  for (const node of laid.chunks)
+    if (node.dx * node.dy > 60) raster.border(node, Math.min(0.6, Math.sqrt(node.dx * node.dy) / 70));
   for (const node of laid.documents) raster.border(node, Math.min(0.85, Math.sqrt(node.dx * node.dy) / 24));
   pen.putImageData(image, 0, 0);
 
   pen.scale(scale, scale);
   pen.textBaseline = "middle";
   const family = getComputedStyle(canvas).fontFamily;
-  for (const node of laid.tags.filter(hasHeader)) heading(pen, node, family);
+  for (const node of laid.tags.filter(hasHeader)) heading(pen, node, family, Boolean(marks) || !colouring.legend);
   if (!textOf) return;
   pen.font = `13px ${family}`;
   for (const node of laid.chunks.filter(({ dx, dy }) => dx > 40 && dy > LINE + 6)) {
@@ -66,9 +67,9 @@ function rasterOf({ data, width, height }, scale) {
   };
 }
 
-function heading(pen, { tag, x, y, dx }, family) {
-  const indent = tag.colour ? 17 : 3;
-  pen.fillStyle = tag.colour ?? "transparent";
+function heading(pen, { tag, x, y, dx }, family, withSwatch) {
+  const indent = tag.colour && withSwatch ? 17 : 3;
+  pen.fillStyle = (withSwatch && tag.colour) || "transparent";
   pen.fillRect(x + 3, y + 5, 9, 9);
   pen.font = `${tag.colour ? 600 : 400} 12px ${family}`;
   pen.fillStyle = tag.colour ? "#f2f5f9" : "#aab4c2";

@@ -44,7 +44,8 @@ export function createPane({ laid, describe, choose, back }) {
     const { chunks } = laid();
     if (key === "Escape") back();
     else if (key === "Enter" && active) choose(active);
-    else if (key in ARROWS) point(active ? (beside(chunks, active, ...ARROWS[key]) ?? active) : beside(chunks, ORIGIN, 1, 0));
+    else if (key in ARROWS)
+      point(active ? (beside(chunks, active, ...ARROWS[key]) ?? active) : beside(chunks, ORIGIN, 1, 0));
     else return true;
     return false;
   };
@@ -56,7 +57,13 @@ const ORIGIN = { x: 0, y: 0, dx: 0, dy: 0 };
 
 function surround(element, node) {
   element.hidden = !node;
-  if (node) Object.assign(element.style, { left: `${node.x}px`, top: `${node.y}px`, width: `${node.dx}px`, height: `${node.dy}px` });
+  if (node)
+    Object.assign(element.style, {
+      left: `${node.x}px`,
+      top: `${node.y}px`,
+      width: `${node.dx}px`,
+      height: `${node.dy}px`,
+    });
 }
 
 /** The nearest of the nodes that lie wholly in this direction. */
@@ -65,7 +72,9 @@ function beside(nodes, from, across, down) {
   let [best, least] = [null, Infinity];
   for (const node of nodes) {
     const ahead = across * (node.x + (across < 0) * node.dx - x) + down * (node.y + (down < 0) * node.dy - y);
-    const aside = across ? Math.max(node.y - y, y - node.y - node.dy, 0) : Math.max(node.x - x, x - node.x - node.dx, 0);
+    const aside = across
+      ? Math.max(node.y - y, y - node.y - node.dy, 0)
+      : Math.max(node.x - x, x - node.x - node.dx, 0);
     if (node !== from && ahead > -0.01 && ahead + 2 * aside < least) [best, least] = [node, ahead + 2 * aside];
   }
   return best;

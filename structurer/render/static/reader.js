@@ -35,10 +35,21 @@ export function readerOf(outline, reading, { current, hits = () => false } = {})
   });
   const columns = Object.entries(reading.columns).filter(([, value]) => value);
   const run = ({ path, parts }) =>
-    h("div.run", { vars: { colour: tagAt(outline, path)?.colour ?? "grey" } },
+    h(
+      "div.run",
+      { vars: { colour: tagAt(outline, path)?.colour ?? "grey" } },
       h("span.name", { title: path }, path.split("/").at(-1)),
-      h("p", { dir: "auto" }, parts));
-  return h("article.reader", {},
+      h("p", { dir: "auto" }, parts),
+    );
+  return h(
+    "article.reader",
+    {},
     runs.length ? runs.map(run) : h("p.note", {}, "There is no text."),
-    columns.length > 0 && h("dl", {}, columns.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])));
+    columns.length > 0 &&
+      h(
+        "dl",
+        {},
+        columns.map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+      ),
+  );
 }

@@ -17,19 +17,36 @@ export function createTreemap(root, { outline, map, read, column, change, summar
   map.ids.forEach((_, place) => map.owners.fill(place, map.first_chunks[place], map.first_chunks[place + 1]));
   const leaves = outline.tags.filter((tag) => tag.colour);
   const choices = {
-    nest: [["tag", "tag, then document"], ["document", "document, then tag"]],
-    size: [["words", "words"], ["entropy", "entropy"], ["equal", "equal"]],
+    nest: [
+      ["tag", "tag, then document"],
+      ["document", "document, then tag"],
+    ],
+    size: [
+      ["words", "words"],
+      ["entropy", "entropy"],
+      ["equal", "equal"],
+    ],
     colour: colourChoices(outline, map),
   };
   const menus = Object.entries(choices).map(([name, own]) => select(own, "", (value) => change({ [name]: value })));
   const [crumbs, legend, opened] = [h("nav.crumbs", { "aria-label": "Zoom" }), h("section"), h("section")];
   const key = h("div", { role: "group", "aria-label": "Key" });
   const panes = [0, 1].map(() => createPane({ laid: () => laid, describe, choose, back }));
-  const stage = h("div.panes", {}, panes.map((pane) => pane.element));
+  const stage = h(
+    "div.panes",
+    {},
+    panes.map((pane) => pane.element),
+  );
   const controls = ["Nest by", "Size", "Colour"].map((label, place) => field(label, menus[place]));
-  fill(root, h("div.treemap", {},
-    h("div.main", {}, h("div.bar", {}, controls, crumbs), stage, key, h("p.note", {}, scope())),
-    h("aside", {}, summary, legend, opened)));
+  fill(
+    root,
+    h(
+      "div.treemap",
+      {},
+      h("div.main", {}, h("div.bar", {}, controls, crumbs), stage, key, h("p.note", {}, scope())),
+      h("aside", {}, summary, legend, opened),
+    ),
+  );
 
   let [laid, laidFor, turn] = [{ chunks: [], tags: [] }, "", 0];
   let view, colouring, queries, textOf;
@@ -37,17 +54,20 @@ export function createTreemap(root, { outline, map, read, column, change, summar
 
   function scope() {
     const shown = `${counted(map.ids.length, "document")} and ${counted(map.leaves.length, "chunk")}`;
-    const what = map.ids.length < outline.documents
-      ? `A random sample: ${shown}, of ${number(outline.documents)} and ${number(outline.chunks)}.`
-      : `All ${shown}.`;
+    const what =
+      map.ids.length < outline.documents
+        ? `A random sample: ${shown}, of ${number(outline.documents)} and ${number(outline.chunks)}.`
+        : `All ${shown}.`;
     return `${what} Point at a chunk to read it, and click to zoom in.`;
   }
 
   /** `shown` has a {label, marks, leaves} for each query. */
   async function show(options, shown = []) {
     const mine = ++turn;
-    const [nest, size, colour] = Object.entries(choices).map(([name, own], place) =>
-      (menus[place].value = own.some(([value]) => value === options[name]) ? options[name] : own[0][0]));
+    const [nest, size, colour] = Object.entries(choices).map(
+      ([name, own], place) =>
+        (menus[place].value = own.some(([value]) => value === options[name]) ? options[name] : own[0][0]),
+    );
     const place = map.ids.indexOf(options.doc);
     let reading, values, failure;
     try {
@@ -61,7 +81,10 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     colouring = colouringOf(colour[0] === "@" && !values ? "tag" : colour, outline, map, values);
     queries = shown.map((query) => ({ ...query, flags: flagsOf(query.marks) }));
     const [first, slice] = [map.first_chunks[place], slicer(reading?.text ?? "")];
-    textOf = view.document == null ? null : (chunk) => slice(reading.chunks[chunk - first].start, reading.chunks[chunk - first].end);
+    textOf =
+      view.document == null
+        ? null
+        : (chunk) => slice(reading.chunks[chunk - first].start, reading.chunks[chunk - first].end);
     panes.forEach((pane, own) => {
       pane.element.hidden = own >= Math.max(queries.length, 1);
       fill(pane.caption, queries[own]?.label).hidden = !queries[own];
@@ -72,10 +95,19 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     showCrumbs();
     showLegend();
     const hits = (own) => queries.some((query) => query.flags[first + own]);
-    fill(opened, failure, reading && [
-      h("div.heading.pinned", {}, h("h3", {}, reading.id), button("Close", () => change({ doc: "", chunk: "", deep: "" }))),
-      readerOf(outline, reading, { current: Number(options.chunk || NaN), hits }),
-    ]);
+    fill(
+      opened,
+      failure,
+      reading && [
+        h(
+          "div.heading.pinned",
+          {},
+          h("h3", {}, reading.id),
+          button("Close", () => change({ doc: "", chunk: "", deep: "" })),
+        ),
+        readerOf(outline, reading, { current: Number(options.chunk || NaN), hits }),
+      ],
+    );
     const current = opened.querySelector(".current");
     if (current) opened.parentNode.scrollTop = Math.max(0, current.offsetTop - opened.parentNode.clientHeight * 0.7);
   }
@@ -98,7 +130,9 @@ export function createTreemap(root, { outline, map, read, column, change, summar
       [laid, laidFor] = [layoutOf(outline, map, view, clientWidth, clientHeight), layoutKey()];
       panes.forEach((pane) => pane.reset());
     }
-    panes.forEach((pane, own) => pane.element.hidden || paint(pane.canvas, laid, colouring, queries[own]?.flags, textOf));
+    panes.forEach(
+      (pane, own) => pane.element.hidden || paint(pane.canvas, laid, colouring, queries[own]?.flags, textOf),
+    );
     performance.mark(queries.length ? "highlight drawn" : "treemap drawn");
   }
 
@@ -108,31 +142,57 @@ export function createTreemap(root, { outline, map, read, column, change, summar
       view.tag && [view.tag.name, { deep: "" }],
       view.document != null && [map.ids[view.document]],
     ].filter(Boolean);
-    const step = ([label, to], place) => (place + 1 < steps.length ? [button(label, () => change(to)), "›"] : h("b", {}, label));
+    const step = ([label, to], place) =>
+      place + 1 < steps.length ? [button(label, () => change(to)), "›"] : h("b", {}, label);
     fill(crumbs, steps.length > 1 && steps.map(step));
   }
 
   function showLegend() {
-    const cells = (tag) => queries.length
-      ? queries.map((query) => number(tag.leaves.reduce((sum, leaf) => sum + query.leaves[leaf], 0)))
-      : [percent(tag.chunks / (outline.chunks || 1))];
+    const cells = (tag) =>
+      queries.length
+        ? queries.map((query) => number(tag.leaves.reduce((sum, leaf) => sum + query.leaves[leaf], 0)))
+        : [percent(tag.chunks / (outline.chunks || 1))];
     const zoom = (tag) => change({ ...ZOOMED_OUT, zoom: tag === view.tag ? "" : String(tag.id) });
-    const row = (tag) => h("tr", {},
-      h("td", { vars: { depth: tag.depth } },
-        button([swatch(tag.colour), tag.name], () => zoom(tag), { "aria-pressed": tag === view.tag, title: "Zoom to this tag" })),
-      cells(tag).map((cell) => h("td.number", {}, cell)));
+    const row = (tag) =>
+      h(
+        "tr",
+        {},
+        h(
+          "td",
+          { vars: { depth: tag.depth } },
+          button([swatch(key.hidden ? tag.colour : null), tag.name], () => zoom(tag), {
+            "aria-pressed": tag === view.tag,
+            title: "Zoom to this tag",
+          }),
+        ),
+        cells(tag).map((cell) => h("td.number", {}, cell)),
+      );
     const heads = queries.length ? queries.map((_, place) => "AB"[place]) : ["chunks"];
-    fill(legend,
-      h("table.legend", {},
-        h("tr", {}, h("th", {}, queries.length ? "Chunks hit, by tag" : "Tags"), heads.map((head) => h("th.number", {}, head))),
-        outline.tags.map(row)));
+    fill(
+      legend,
+      h(
+        "table.legend",
+        {},
+        h(
+          "tr",
+          {},
+          h("th", {}, queries.length ? "Chunks hit, by tag" : "Tags"),
+          heads.map((head) => h("th.number", {}, head)),
+        ),
+        outline.tags.map(row),
+      ),
+    );
   }
 
   async function describe({ chunk }) {
     const place = map.owners[chunk];
     const reading = await read(place);
     const { start, end } = reading.chunks[chunk - map.first_chunks[place]];
-    const facts = [counted(map.words[chunk], "word"), `entropy ${map.entropy[chunk] / 100}`, `confidence ${map.confidence[chunk]}%`];
+    const facts = [
+      counted(map.words[chunk], "word"),
+      `entropy ${map.entropy[chunk] / 100}`,
+      `confidence ${map.confidence[chunk]}%`,
+    ];
     return [
       h("div.heading", {}, tagLabel(outline, leaves[map.leaves[chunk]].path), h("span.note", {}, reading.id)),
       h("p", { dir: "auto" }, slicer(reading.text)(start, Math.min(end, start + 600)), end > start + 600 && "…"),

@@ -6,8 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from structurer.api.evaluating import evaluate_search, evaluate_tags, topics_path
+from structurer.api.evaluating import topics_path
 from structurer.api.judging import SearchJudging, SearchQuestion, TagJudging, TagQuestion
+from structurer.api.quick_tests import quick_search_test, quick_tag_test
 from structurer.corpus.judgements import search_judgements, tag_judgements
 from structurer.corpus.trec import read_qrels
 from structurer.errors import StructurerError
@@ -154,13 +155,13 @@ def _topic_set(service: Service, snapshot: Snapshot) -> TopicSet:
 def _test_1(service: Service, judge: str | None, true_fields: bool) -> TagEvaluation:
     snapshot = service.snapshot()
     key = "test 1", judge, true_fields, *tag_judgements(service.folder).read()
-    return snapshot.kept(key, lambda: evaluate_tags(snapshot.corpus, judge=judge, true_fields=true_fields))
+    return snapshot.kept(key, lambda: quick_tag_test(snapshot.corpus, judge, true_fields))
 
 
 def _test_2(service: Service, judge: str | None, true_fields: bool) -> SearchEvaluation:
-    corpus, topics = service.snapshot().corpus, None if true_fields else service.settings.topics
+    corpus = service.snapshot().corpus
     with service.engine_for_topics(corpus) as engine:
-        return evaluate_search(corpus, topics, judge=judge, true_fields=true_fields, engine=engine)
+        return quick_search_test(corpus, service.settings.topics, judge, true_fields, engine)
 
 
 def _tag_judging(service: Service, sitting: TagSitting) -> TagJudging:

@@ -1,6 +1,7 @@
 """Keyword search, ad-hoc XPath, stored XQuery, and the comparison of two queries."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -98,14 +99,18 @@ class Overlap:
 @router.get("/search", response_model=Found)
 def search(service: Served, query: Annotated[Search, Query()]) -> Response:
     """The documents that hold every word of `q`, best first, and how many would be found inside each tag."""
-    corpus = service.snapshot().corpus
+    snapshot = service.snapshot()
+    corpus, key = snapshot.corpus, (query.q, query.exact, *query.where)
     where = {name: value for name, _, value in (pair.partition("=") for pair in query.where)}
     if len(where) < len(query.where) or not all("=" in pair for pair in query.where):
         raise StructurerError("`where` takes COLUMN=VALUE, once for a column.")
-    result = anywhere = searching.search(corpus, query.q, exact=query.exact, where=where)
-    if query.tag:
-        result = searching.search(corpus, query.q, tag=query.tag, exact=query.exact, where=where)
-    counts = documents_by_tag(anywhere)
+
+    def inside(tag: str | None) -> searching.SearchResult:
+        run = partial(searching.search, corpus, query.q, tag=tag, exact=query.exact, where=where)
+        return snapshot.searches((key, tag), run)
+
+    result, anywhere = inside(query.tag or None), inside(None)
+    counts = snapshot.searches((key,), lambda: documents_by_tag(anywhere))
     tags = {corpus.tree.path(tag): counts[tag.id] for tag in corpus.tree.tags}
     return answer(Found(corpus.version, len(result), len(anywhere), tags, result.hits(query.limit, query.offset)))
 

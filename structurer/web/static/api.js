@@ -11,7 +11,9 @@ async function call(path, options = {}) {
     throw new Error("The service does not answer. Is `structurer serve` still running?");
   });
   if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: `The service answered with status ${response.status}.` }));
+  const { error } = await response
+    .json()
+    .catch(() => ({ error: `The service answered with status ${response.status}.` }));
   throw Object.assign(new Error(error), { status: response.status });
 }
 

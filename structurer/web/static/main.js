@@ -3,7 +3,15 @@ import { counted, field, fill, h, problem } from "../shared/dom.js";
 import { get, queryString, saveToken } from "./api.js";
 import { empty, form, submit } from "./widgets.js";
 
-const VIEWS = { treemap: "Treemap", flow: "Flow", tags: "Tags", search: "Search", query: "Query", judge: "Judge", api: "API" };
+const VIEWS = {
+  treemap: "Treemap",
+  flow: "Flow",
+  tags: "Tags",
+  search: "Search",
+  query: "Query",
+  judge: "Judge",
+  api: "API",
+};
 const POLL_MILLISECONDS = 2000;
 const [main, trouble] = [document.querySelector("main"), document.getElementById("trouble")];
 const links = Object.entries(VIEWS).map(([name, label]) => h("a", { href: `#${name}` }, label));
@@ -13,7 +21,10 @@ let status, outline, mounted;
 
 function wanted() {
   const [, name, query] = location.hash.match(/^#?([^?]*)\??(.*)/s);
-  return { name: Object.hasOwn(VIEWS, name) ? name : "treemap", options: Object.fromEntries(new URLSearchParams(query)) };
+  return {
+    name: Object.hasOwn(VIEWS, name) ? name : "treemap",
+    options: Object.fromEntries(new URLSearchParams(query)),
+  };
 }
 
 /** Change some of the view's options. Empty ones leave the URL. */
@@ -56,8 +67,16 @@ async function refresh() {
     const latest = await get("corpus");
     if (latest.version === outline?.version) return;
     [outline, mounted] = [latest, null];
-    const facts = [counted(outline.documents, "document"), counted(outline.chunks, "chunk"), status.read_only && "read-only"];
-    fill(document.getElementById("corpus"), h("b", {}, outline.name), facts.filter(Boolean).map((fact) => ` · ${fact}`));
+    const facts = [
+      counted(outline.documents, "document"),
+      counted(outline.chunks, "chunk"),
+      status.read_only && "read-only",
+    ];
+    fill(
+      document.getElementById("corpus"),
+      h("b", {}, outline.name),
+      facts.filter(Boolean).map((fact) => ` · ${fact}`),
+    );
     await route();
   } catch (error) {
     if (error.status === 401) askForToken();
@@ -67,14 +86,26 @@ async function refresh() {
 
 function askForToken() {
   if (main.querySelector(".token")) return;
-  const input = h("input", { type: "password", required: true, pattern: "\\s*[!-~]+\\s*", autocomplete: "current-password" });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    pattern: "\\s*[!-~]+\\s*",
+    autocomplete: "current-password",
+  });
   const verdict = h("div");
   const enter = () => {
     saveToken(input.value.trim());
     get("status").then(refresh, () => fill(verdict, problem(new Error("That is not this service's token."))));
   };
   outline = mounted = null;
-  fill(main, empty(h("h2", {}, "This service needs its token"), form("bar.token", enter, field("Token", input), submit("Open")), verdict));
+  fill(
+    main,
+    empty(
+      h("h2", {}, "This service needs its token"),
+      form("bar.token", enter, field("Token", input), submit("Open")),
+      verdict,
+    ),
+  );
   input.focus();
 }
 

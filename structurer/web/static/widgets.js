@@ -26,7 +26,17 @@ export function tagMenu(tags, first, onchange) {
 }
 
 export function pager(offset, size, total, turnTo) {
-  const step = (label, to) => h("button", { type: "button", disabled: to < 0 || to >= total, onclick: () => turnTo(to) }, label);
+  const step = (label, to) =>
+    h("button", { type: "button", disabled: to < 0 || to >= total, onclick: () => turnTo(to) }, label);
   const [from, to] = [offset + 1, Math.min(offset + size, total)].map((value) => value.toLocaleString("en"));
-  return total > size && h("div.bar", {}, step("Previous", offset - size), h("span.note", {}, `${from} to ${to}`), step("Next", offset + size));
+  return (
+    total > size &&
+    h(
+      "div.bar",
+      {},
+      step("Previous", offset - size),
+      h("span.note", {}, `${from} to ${to}`),
+      step("Next", offset + size),
+    )
+  );
 }

@@ -14,12 +14,21 @@ export async function mount(root, { outline, change, refresh }) {
   const needs = h("section.needs");
   const [summary, messages, holder] = [h("section", { "aria-live": "polite" }), h("div.monospace"), h("div.holder")];
   const clear = () => change(Object.assign({ topic: "" }, ...rows.map((row) => row.blank)));
-  const bar = form("queries", run, rows.map((row) => row.element), h("div.bar", {}, submit("Highlight"), button("Clear", clear)));
+  const bar = form(
+    "queries",
+    run,
+    rows.map((row) => row.element),
+    h("div.bar", {}, submit("Highlight"), button("Clear", clear)),
+  );
   fill(root, bar, messages, holder);
 
   const kept = new Map();
   function once(key, make) {
-    if (!kept.has(key)) kept.set(key, make().catch((error) => (kept.delete(key), Promise.reject(error))));
+    if (!kept.has(key))
+      kept.set(
+        key,
+        make().catch((error) => (kept.delete(key), Promise.reject(error))),
+      );
     return kept.get(key);
   }
   const read = (place) => once(place, () => get("document", { id: map.ids[place] }));
@@ -35,7 +44,10 @@ export async function mount(root, { outline, change, refresh }) {
   async function offerTopics() {
     const topics = await get("topics");
     const pick = (id) => change({ topic: id, ...(id && queriesOf(topics.find((each) => each.id === id))) });
-    const choices = [["", "none: pick one to score the queries"], ...topics.map((each) => [each.id, `${each.id}: ${each.need}`])];
+    const choices = [
+      ["", "none: pick one to score the queries"],
+      ...topics.map((each) => [each.id, `${each.id}: ${each.need}`]),
+    ];
     fill(needs, topics.length > 0 && field("Topic", select(choices, topic, pick)));
   }
 
@@ -57,12 +69,18 @@ export async function mount(root, { outline, change, refresh }) {
     }
     holder.removeAttribute("aria-busy");
     fill(summary, result && comparison(result, map.ids.length < outline.documents));
-    await treemap.show(options, result?.queries.map((found, place) => ({ ...found, label: caption(queries[place], found, place) })));
+    await treemap.show(
+      options,
+      result?.queries.map((found, place) => ({ ...found, label: caption(queries[place], found, place) })),
+    );
     if (isDrawn) return;
     isDrawn = true;
     offerTopics().catch((error) => fill(needs, h("span.note", { title: error.message }, "The topics cannot be read.")));
     // The first XPath would wait for the XML to be parsed.
-    post("xpath", { expression: "0", sample: true }).then(() => performance.mark("xpath ready"), () => {});
+    post("xpath", { expression: "0", sample: true }).then(
+      () => performance.mark("xpath ready"),
+      () => {},
+    );
   };
 }
 
@@ -75,13 +93,25 @@ function queriesOf({ keywords, tags, xpath }) {
   const anyOf = `(${tags.map((tag) => `//${tag}`).join(" | ")})[has-words(., '${keywords.replaceAll("'", " ")}')]`;
   const expression = xpath || (tags.length > 1 ? anyOf : "");
   const inTag = { b: tags.length ? keywords : "", "b-kind": "", "b-in": tags[0] };
-  return { a: keywords, "a-kind": "", "a-in": "", ...(expression ? { b: expression, "b-kind": "xpath", "b-in": "" } : inTag) };
+  return {
+    a: keywords,
+    "a-kind": "",
+    "a-in": "",
+    ...(expression ? { b: expression, "b-kind": "xpath", "b-in": "" } : inTag),
+  };
 }
 
 function queryRow(side, outline, run) {
   const letter = side.toUpperCase();
   const text = h("input", { type: "search", spellcheck: false, "aria-label": `Query ${letter}` });
-  const kind = select([["keywords", "Keywords"], ["xpath", "XPath"]], "keywords", adapt);
+  const kind = select(
+    [
+      ["keywords", "Keywords"],
+      ["xpath", "XPath"],
+    ],
+    "keywords",
+    adapt,
+  );
   const tag = tagMenu(outline.tags, ["", "anywhere"], () => text.value && run());
   kind.ariaLabel = `Kind of query ${letter}`;
   tag.ariaLabel = `Tag of query ${letter}`;
@@ -108,25 +138,48 @@ function queryRow(side, outline, run) {
 
 function caption({ kind, text, tag }, found, place) {
   const where = kind === "xpath" ? "" : tag ? ` in <${tag}>` : " anywhere";
-  return [h("b.letter", {}, "AB"[place]), ` ${found.documents ? counted(found.documents, "document") : "No hit"}: `, h("b", {}, text), where];
+  return [
+    h("b.letter", {}, "AB"[place]),
+    ` ${found.documents ? counted(found.documents, "document") : "No hit"}: `,
+    h("b", {}, text),
+    where,
+  ];
 }
 
 function comparison({ queries, shared_documents: shared, sampled, judged_by: judges, pooled }, isMapSampled) {
-  const row = (label, cell) => h("tr", {}, h("td", {}, label), queries.map((found) => h("td.number", {}, cell(found))));
+  const row = (label, cell) =>
+    h(
+      "tr",
+      {},
+      h("td", {}, label),
+      queries.map((found) => h("td.number", {}, cell(found))),
+    );
   const isJudged = queries.some(({ score }) => score && score.unjudged < score.returned);
   return [
-    h("table.legend.comparison", {},
-      h("tr", {}, h("th", {}, sampled ? "Hits in the sample" : "Hits"), queries.map((_, place) => h("th.number", {}, "AB"[place]))),
+    h(
+      "table.legend.comparison",
+      {},
+      h(
+        "tr",
+        {},
+        h("th", {}, sampled ? "Hits in the sample" : "Hits"),
+        queries.map((_, place) => h("th.number", {}, "AB"[place])),
+      ),
       row("Documents", (found) => number(found.documents)),
-      queries.length > 1 && [row("in both", () => number(shared)), row("in this one only", (found) => number(found.documents - shared))],
+      queries.length > 1 && [
+        row("in both", () => number(shared)),
+        row("in this one only", (found) => number(found.documents - shared)),
+      ],
       row("Chunks", (found) => number(found.chunks)),
       isMapSampled && !sampled && row("drawn, from the sample", (found) => number(found.marks.length)),
       isJudged && [
         row(h("b", {}, "Precision"), ({ score }) => h("b", {}, percent(score.precision))),
         row(h("b", {}, pooled ? "Pooled recall" : "Recall"), ({ score }) => h("b", {}, percent(score.recall))),
         row("Unjudged documents", ({ score }) => number(score.unjudged)),
-      ]),
-    judges && h("p.note", {}, isJudged ? `Judged by ${judges.replace(/\.$/, "")}.` : "None of these hits is judged yet."),
+      ],
+    ),
+    judges &&
+      h("p.note", {}, isJudged ? `Judged by ${judges.replace(/\.$/, "")}.` : "None of these hits is judged yet."),
     sampled && h("p.note", {}, "The corpus is too large for XPath here, so all these counts are over the sample."),
   ];
 }
