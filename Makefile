@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Debian packages that the tests run. Each installs a command of the same name.
-SYSTEM_PACKAGES := basex
+SYSTEM_PACKAGES := basex chromium
 
 .PHONY: demo test benchmarks system-packages
 
@@ -18,6 +18,7 @@ benchmarks: .venv/.installed-benchmarks system-packages
 	$(BIN)/python -m benchmarks.quality
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.search
+	$(BIN)/python -m benchmarks.workbench
 
 # Only as root, or where sudo needs no password. Tests that miss a program skip, but fail where CI is set.
 system-packages:

@@ -1,4 +1,5 @@
 # BASEX_PASSWORD=… docker compose -f docker/compose.yaml run --rm structurer search DIR WORD --engine basex
+# BASEX_PASSWORD=… STRUCTURER_TOKEN=… STRUCTURER_CORPUS=DIR docker compose -f docker/compose.yaml up workbench
 name: structurer
 
 x-common: &common
@@ -8,7 +9,7 @@ x-common: &common
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  environment:
+  environment: &environment
     BASEX_PASSWORD: ${BASEX_PASSWORD:?Set BASEX_PASSWORD to a password of your choice}
     BASEX_HOST: basex
 
@@ -23,7 +24,7 @@ services:
       interval: 2s
       retries: 30
 
-  structurer:
+  structurer: &tool
     <<: *common
     user: ${STRUCTURER_USER:-1000:1000}
     volumes:
@@ -31,6 +32,17 @@ services:
     depends_on:
       basex:
         condition: service_healthy
+
+  # Started only by name. It refuses to start without a token.
+  workbench:
+    <<: *tool
+    profiles: [workbench]
+    command: [serve, "${STRUCTURER_CORPUS:-corpus}", --host, 0.0.0.0, --port, "8000"]
+    environment:
+      <<: *environment
+      STRUCTURER_TOKEN: ${STRUCTURER_TOKEN:-}
+    ports:
+      - ${STRUCTURER_PUBLISH:-127.0.0.1:8000}:8000
 
 volumes:
   databases:
