@@ -8,6 +8,7 @@ from typing import NoReturn
 from zlib import crc32
 
 from structurer.corpus.model_card import ModelCard
+from structurer.corpus.saved_text import saved_text
 from structurer.errors import StructurerError
 from structurer.induction.tree import Cluster, Tag, Tree
 from structurer.text.xml_names import tag_name_fault
@@ -58,13 +59,7 @@ def format_tags(tree: Tree, card: ModelCard, comments: Comments, heirs: Mapping[
 
 
 def decode_tags(content: bytes, source: Path) -> str:
-    if content.isascii():
-        return content.decode()
-    # Only a file with accents, or saved as UTF-16, pays for loading the readers.
-    from structurer.text.reading.decoding import read_lines
-    from structurer.text.reading.source import Options
-
-    return "".join(read_lines(str(source), iter([content]), Options((), None, None, lambda remark: None)))
+    return saved_text(source, content)
 
 
 def parse_tags(text: str, card: ModelCard, source: str) -> tuple[Tree, Comments]:

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from structurer.corpus.saved_text import saved_text
 from structurer.errors import StructurerError, did_you_mean
-from structurer.reporting import SILENT
 
 SPELLINGS = ("spellings", "indexed")
 """Variables that the engine fills in, for queries that declare them beside `$words`."""
@@ -69,12 +69,7 @@ def stored_query(name: str) -> StoredQuery:
 
 
 def read_query(path: Path) -> StoredQuery:
-    from structurer.text.reading.decoding import read_blocks, read_lines
-    from structurer.text.reading.source import Options, failures_named
-
-    with failures_named(str(path), "XQuery"), path.open("rb") as file:
-        lines = read_lines(str(path), read_blocks(str(path), file), Options((), None, None, SILENT.note))
-        return StoredQuery(str(path), re.sub(r"\r\n?", "\n", "".join(lines)))
+    return StoredQuery(str(path), saved_text(path))
 
 
 def linked(source: str) -> str:
