@@ -11,10 +11,13 @@ import numpy as np
 
 from structurer.api.drift import Applied, Drift, measure_drift
 from structurer.api.editing import locked
+from structurer.api.shards import corpus_folders
 from structurer.api.tagging import Tagging, Texts, as_documents, batches, store_input
+from structurer.corpus.chunk_table import ChunkTable
 from structurer.corpus.corpus import Corpus, folder_of
 from structurer.corpus.folder import HISTORY, TAGS, Folder, damage_reported
-from structurer.corpus.model_file import load_model, save_model
+from structurer.corpus.model_file import card_of, load_model, save_model
+from structurer.corpus.row_numbers import NumberedStore
 from structurer.corpus.store import STORE_FILE, Store
 from structurer.corpus.store_writer import writing_store
 from structurer.corpus.tag_history import TagHistory
@@ -46,9 +49,11 @@ class Fitted:
         save_model(self.model, self.tags.card.id, generation)
         self.tally.save(generation)
 
-    def write_folder(self, out: Path, documents: Iterable[Document] | None, reporter: Reporter) -> Applied:
+    def write_folder(
+        self, out: Path, documents: Iterable[Document] | None, reporter: Reporter, tagging: Tagging | None = None
+    ) -> Applied:
         """Make `out` a corpus folder of these documents or, given None, of the model alone."""
-        folder, tagging = Folder(out), Tagging(self.model)
+        folder, tagging = Folder(out), tagging or Tagging(self.model)
         with folder.building():
             self._check_replaceable(folder, may_hold_texts=documents is not None)
             with folder.new_generation() as generation:
@@ -92,30 +97,77 @@ def add(
 ) -> Applied:
     """Tag more documents into a corpus, all or none. An id that it has already is an error, unless `replace`."""
     with locked(corpus) as corpus:
-        fitted, old = Fitted.of(corpus), corpus.store
-        tagging, rows = Tagging(fitted.model), count(old.documents_ever + 1)
-        with corpus.folder.new_generation() as generation:
-            staging = generation / "incoming"
-            staging.mkdir()
-            new = store_input(_renumbered(as_documents(documents, reporter), old, rows), staging, reporter)
-            repeated = old.numbers(new.ids(np.arange(new.count)))
-            if repeated and not replace:
-                raise StructurerError(
-                    f"{corpus.folder.path} already has the id {listed(repeated, 5)}. Nothing was added. "
-                    "To replace those documents, give --replace."
-                )
-            ever = max(next(rows) - 1, old.documents_ever + new.count - len(repeated))
-            if repeated:
-                tagging.skim(new.documents())
-                _rewrite(corpus, fitted, _replacing(old, new), repeated, ever, generation, reporter)
-            else:
-                shutil.copyfile(corpus.generation / STORE_FILE, generation / STORE_FILE)
-                _write_store(new.documents(), generation, old.count, ever)
-                tagging.index(new, generation, reporter, earlier=corpus.chunks)
-                fitted.save_model(generation)
-            del new
-            shutil.rmtree(staging)
-        return Applied(Corpus.open(corpus.folder.path), fitted.drift(tagging), len(repeated))
+        fitted = Fitted.of(corpus)
+        return _add(corpus, fitted, Tagging(fitted.model), as_documents(documents, reporter), replace, reporter)
+
+
+def add_corpora(
+    corpus: Corpus | str | Path,
+    others: Iterable[Corpus | str | Path],
+    *,
+    replace: bool = False,
+    reporter: Reporter = SILENT,
+) -> Applied:
+    """As `add`, for corpus folders and folders of shards. Tags that the same model gave are not worked out again."""
+    given = [others] if isinstance(others, Corpus | str | Path) else others
+    folders = [folder for other in given for folder in corpus_folders(folder_of(other).path)]
+    with locked(corpus) as corpus:
+        if len({folder.resolve() for folder in (corpus.folder.path, *folders)}) <= len(folders):
+            raise StructurerError("A folder is named twice, or would be added to itself. Nothing was added.")
+        fitted = Fitted.of(corpus)
+        tagging = Tagging(fitted.model)
+        return _add(corpus, fitted, tagging, _taken_in(folders, tagging, reporter), replace, reporter)
+
+
+def _taken_in(folders: list[Path], tagging: Tagging, reporter: Reporter) -> Iterator[Document]:
+    """Opens one folder at a time, for there may be thousands. At the end, hands their tags to `tagging`."""
+
+    def read(other: Corpus) -> tuple[Model, Store]:
+        return load_model(other.generation), NumberedStore(other.generation)
+
+    # A fresh card's id is a digest of all the arrays, so it tells splits and forgotten words apart.
+    own, tables, foreign = card_of(tagging.model), [], []
+    for folder in folders:
+        other, (model, store) = Corpus.open_with(folder, read)
+        if card_of(model) == own:
+            tables.append(ChunkTable.joined([other.chunks]))
+        else:
+            foreign.append(str(folder))
+        yield from store.documents()
+    if foreign:
+        reporter.note(f"The model or the splits differ in {listed(foreign, 3)}, so the texts are tagged again.")
+    elif tables:
+        tagging.reuse(ChunkTable.joined(tables))
+
+
+def _add(
+    corpus: Corpus, fitted: Fitted, tagging: Tagging, documents: Iterable[Document], replace: bool, reporter: Reporter
+) -> Applied:
+    old = NumberedStore(corpus.generation)
+    rows = count(old.documents_ever + 1)
+    with corpus.folder.new_generation() as generation:
+        staging = generation / "incoming"
+        staging.mkdir()
+        store_input(_renumbered(documents, old, rows), staging, reporter)
+        new = NumberedStore(staging)
+        repeated = old.numbers(new.ids(np.arange(new.count)))
+        if repeated and not replace:
+            raise StructurerError(
+                f"{corpus.folder.path} already has the id {listed(repeated, 5)}. Nothing was added. "
+                "To replace those documents, give --replace."
+            )
+        ever = max(next(rows) - 1, old.documents_ever + new.count - len(repeated))
+        if repeated:
+            tagging.skim(new.documents())
+            _rewrite(corpus, fitted, _replacing(old, new), repeated, ever, generation, reporter)
+        else:
+            shutil.copyfile(corpus.generation / STORE_FILE, generation / STORE_FILE)
+            _write_store(new.documents(), generation, old.count, ever)
+            tagging.index(new, generation, reporter, earlier=corpus.chunks)
+            fitted.save_model(generation)
+        del new
+        shutil.rmtree(staging)
+    return Applied(Corpus.open(corpus.folder.path), fitted.drift(tagging), len(repeated))
 
 
 def remove(corpus: Corpus | str | Path, ids: Iterable[str], *, reporter: Reporter = SILENT) -> Corpus:
@@ -125,7 +177,7 @@ def remove(corpus: Corpus | str | Path, ids: Iterable[str], *, reporter: Reporte
         found = corpus.store.numbers(wanted)
         if missing := [id_ for id_ in wanted if id_ not in found]:
             raise StructurerError(f"{corpus.folder.path} has no document {listed(missing, 5)}. Nothing was removed.")
-        kept = corpus.store.documents(np.setdiff1d(np.arange(len(corpus)), list(found.values())))
+        kept = NumberedStore(corpus.generation).documents(np.setdiff1d(np.arange(len(corpus)), list(found.values())))
         with corpus.folder.new_generation() as generation:
             _rewrite(corpus, Fitted.of(corpus), kept, found, corpus.store.documents_ever, generation, reporter)
         return Corpus.open(corpus.folder.path)

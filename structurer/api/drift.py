@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from structurer.api.shards import Shard
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.tally import Tally
 from structurer.induction.tree import Tree
@@ -48,6 +49,14 @@ class Applied:
     replaced: int = 0
 
 
+@dataclass(frozen=True)
+class Sharded:
+    folder: str
+    shards: list[Shard]
+    drift: Drift
+    """Over all the shards."""
+
+
 def measure_drift(tree: Tree, fitted: Tally, new: Tally, unknown_words: Counter[str]) -> Drift:
     def change(before: float, after: float) -> Change:
         return Change(round(before, 4), round(after, 4))
@@ -69,5 +78,5 @@ def measure_drift(tree: Tree, fitted: Tally, new: Tally, unknown_words: Counter[
         warnings.append(f"The tags' shares have shifted by {shift:.0%}.")
     if chunks >= _CHUNKS_TO_COMPARE and confidence.new < confidence.fitted - _CONFIDENCE_FALL:
         warnings.append(f"Mean confidence has fallen from {confidence.fitted:.2f} to {confidence.new:.2f}.")
-    commonest = [word for word, _ in unknown_words.most_common(10)]
+    commonest = sorted(unknown_words, key=lambda word: (-unknown_words[word], word))[:10]
     return Drift(new.documents, round(chunks), unknown, commonest, confidence, shift, tags, warnings)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from structurer.arrays import Ints
 from structurer.corpus.chunk_table import ChunkTable
 from structurer.corpus.store import Store
 from structurer.corpus.store_writer import writing_store
@@ -37,12 +38,27 @@ class Tagging:
         """The commonest words that the model lacks."""
         self.used = np.zeros(len(model.vocabulary.words), dtype=np.bool_)
         """Which of the model's words have been met."""
+        self._ready: ChunkTable | None = None
+        self._taken = 0
 
     def tokenise(self, batch: list[Document]) -> Tokens:
         return tokenise([document.text for document in batch], self.model.summary.chunker)
 
+    def reuse(self, table: ChunkTable) -> None:
+        """Take the tags of the next chunks from a table that this very model made."""
+        self._ready, self._taken = table, 0
+
+    def _assign(self, tokens: Tokens) -> tuple[Ints, Ints]:
+        if self._ready is not None:
+            rows = slice(self._taken, self._taken + len(tokens.bounds))
+            self._taken = rows.stop
+            if np.array_equal(self._ready.bounds[rows], tokens.bounds):
+                return self._ready.clusters[rows], self._ready.confidence[rows]
+            self._ready = None  # Another release cut these texts differently.
+        return self.model.assign(tokens)
+
     def tag(self, tokens: Tokens) -> ChunkTable:
-        table = ChunkTable.of(tokens, *self.model.assign(tokens))
+        table = ChunkTable.of(tokens, *self._assign(tokens))
         for column, partition in enumerate(self.model.taggers):
             self.tally.count(partition, table.clusters[:, column], table.confidence[:, column])
         numbers = self.model.vocabulary.word_numbers(tokens)

@@ -42,6 +42,11 @@ class ChunkTable:
                 np.concatenate([getattr(part, field.name) for part in parts]),
             )
 
+    @classmethod
+    def joined(cls, parts: Sequence["ChunkTable"]) -> "ChunkTable":
+        """A copy in memory, which holds no file open."""
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
     def __len__(self) -> int:
         return len(self.word_counts)
 

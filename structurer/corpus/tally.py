@@ -32,6 +32,14 @@ class Tally:
             for number, value in enumerate(values[1:].tolist(), start=1):
                 sums[f"{partition}.{number}"] = sums.get(f"{partition}.{number}", 0) + weight * value
 
+    def include(self, other: "Tally") -> None:
+        self.documents += other.documents
+        self.words += other.words
+        self.unknown_words += other.unknown_words
+        for sums, more in ((self.chunks, other.chunks), (self.confidence, other.confidence)):
+            for cluster, value in more.items():
+                sums[cluster] = sums.get(cluster, 0) + value
+
     def of(self, *tags: Tag) -> tuple[float, float]:
         """The number of chunks in these tags, and their mean confidence."""
         clusters = sorted(str(cluster) for tag in tags for cluster in tag.all_clusters)
