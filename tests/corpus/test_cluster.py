@@ -201,3 +201,13 @@ def test_a_scheduler_with_no_workers_or_that_stops(folder, inputs, tmp_path, mon
                     connection.run(abs, {"task": (1,)}, print)
             if stop == signal.SIGSTOP:
                 empty.scheduler.resume()
+
+
+def test_the_command_shows_no_traceback_when_the_scheduler_dies(folder, inputs, tmp_path, run):
+    with Cluster(tmp_path) as empty, ThreadPoolExecutor(1) as thread:
+        command = "apply", folder, *inputs, "--out", tmp_path / "out", "--scheduler", empty.address
+        running = thread.submit(run, *command, check=False)
+        with distributed.Client(empty.address, set_as_default=False) as client:
+            until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+        empty.scheduler.kill()
+        assert "stopped answering" in running.result().stderr

@@ -1,5 +1,6 @@
 """`structurer apply`"""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,4 +35,5 @@ def apply(
         documents = structurer.read_documents(inputs, **reading, note=note)
         print_applied(structurer.apply(folder, documents, out, reporter=TerminalReporter()), as_json)
     else:
+        logging.disable()  # Dask logs tracebacks for failures that end in a message of ours.
         print_sharded(apply_on_cluster(folder, inputs, out, scheduler, **reading, reporter=TerminalReporter()), as_json)
