@@ -54,11 +54,9 @@ export function createTreemap(root, { outline, map, read, column, change, summar
 
   function scope() {
     const shown = `${counted(map.ids.length, "document")} and ${counted(map.leaves.length, "chunk")}`;
-    const what =
-      map.ids.length < outline.documents
-        ? `A random sample: ${shown}, of ${number(outline.documents)} and ${number(outline.chunks)}.`
-        : `All ${shown}.`;
-    return `${what} Point at a chunk to read it, and click to zoom in.`;
+    return map.ids.length < outline.documents
+      ? `A random sample: ${shown}, of ${number(outline.documents)} and ${number(outline.chunks)}.`
+      : `All ${shown}.`;
   }
 
   /** `shown` has a {label, marks, leaves} for each query. */
@@ -87,7 +85,8 @@ export function createTreemap(root, { outline, map, read, column, change, summar
         : (chunk) => slice(reading.chunks[chunk - first].start, reading.chunks[chunk - first].end);
     panes.forEach((pane, own) => {
       pane.element.hidden = own >= Math.max(queries.length, 1);
-      fill(pane.caption, queries[own]?.label).hidden = !queries[own];
+      // Always there, so that a first query needs no new layout.
+      fill(pane.caption, queries[own]?.label ?? h("span.hint", {}, "Point at a chunk to read it. Click to zoom in."));
     });
     menus[2].disabled = queries.length > 0;
     fill(key, !queries.length && colouring.legend).hidden = !key.firstChild;
