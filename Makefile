@@ -15,10 +15,10 @@ test: .venv/.installed-dev system-packages
 	$(BIN)/pytest
 
 benchmarks: .venv/.installed-benchmarks system-packages
-	$(BIN)/python -m benchmarks.quality
-	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.search
-	$(BIN)/python -m benchmarks.workbench
+	$(BIN)/python -m benchmarks.quality --embeddings sentence-transformers/all-MiniLM-L6-v2
+	for name in evaluation guided steering speed search workbench kills scale; do \
+		$(BIN)/python -m benchmarks.$$name || exit; \
+	done
 
 # Only as root, or where sudo needs no password. Tests that miss a program skip, but fail where CI is set.
 system-packages:

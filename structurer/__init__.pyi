@@ -1,7 +1,9 @@
 from .api.applying import add as add
+from .api.applying import add_corpora as add_corpora
 from .api.applying import apply as apply
 from .api.applying import remove as remove
 from .api.building import build as build
+from .api.cluster import apply_on_cluster as apply_on_cluster
 from .api.describing import describe as describe
 from .api.drift import Applied as Applied
 from .api.drift import Drift as Drift
@@ -30,6 +32,11 @@ from .induction.count_matrices import entropy_clusters as entropy_clusters
 from .induction.count_matrices import entropy_hierarchy as entropy_hierarchy
 from .induction.guide import Guide as Guide
 from .induction.guide import GuideTag as GuideTag
+from .query.stored import stored_queries as stored_queries
+from .query.stored import stored_query as stored_query
+from .render.report import flow_svg as flow_svg
+from .render.report import tree_svg as tree_svg
+from .render.report import write_report as write_report
 from .reporting import Reporter as Reporter
 from .text.document import Document as Document
 from .text.document import Span as Span

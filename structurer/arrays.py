@@ -38,6 +38,10 @@ def run_starts(values: Ints) -> Bools:
     return starts
 
 
+def distinct(ascending: Ints) -> Ints:
+    return ascending[run_starts(ascending)]
+
+
 def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
     """The contingency table of two labellings."""
     cells = rows.astype(np.int64) * shape[1] + columns

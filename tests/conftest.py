@@ -67,3 +67,16 @@ def run():
         return done
 
     return run_command
+
+
+class Notes(structurer.Reporter):
+    def __init__(self):
+        self.text = ""
+
+    def note(self, message):
+        self.text += message + "\n"
+
+
+@pytest.fixture
+def notes():
+    return Notes()

@@ -51,7 +51,7 @@ def describe(corpus: Corpus, *, words: int = 8, examples: int = 2) -> Descriptio
             path=tree.path(tag),
             origin=tag.origin_text,
             chunks=chunks,
-            share=round(chunks / max(len(corpus.chunks), 1), 4),
+            share=chunks / max(len(corpus.chunks), 1),
             words=sample.profile.discriminant_words(leaves, words),
             typical=[sample.chunk_text(chunk) for chunk in sample.profile.typical_chunks(leaves, examples)],
             children=[describe_tag(child) for child in tag.children],

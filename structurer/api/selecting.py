@@ -6,14 +6,12 @@ from functools import cached_property, reduce
 import numpy as np
 
 from structurer.api.searching import SearchResult
-from structurer.arrays import Ints, run_starts, take_groups
+from structurer.arrays import Ints, distinct, run_starts, take_groups
 from structurer.corpus.corpus import Corpus
 from structurer.query.embedded import find
-from structurer.query.memory import check_tree_fits
 from structurer.query.nodes import TAIL, TEXT, Element, Node
 from structurer.query.results import NO_DOCUMENT
-from structurer.query.xpath import WholeTree, _compiled
-from structurer.query.xpath1 import DIALECT
+from structurer.query.xpath import WholeTree
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Selection:
 
     @classmethod
     def of_search(cls, result: SearchResult) -> "Selection":
-        return cls(np.sort(result.matches.documents), _distinct(np.sort(result.matches.chunks)))
+        return cls(np.sort(result.matches.documents), distinct(np.sort(result.matches.chunks)))
 
     def within(self, corpus: Corpus, numbers: Ints) -> "Selection":
         """As `part_of(corpus, numbers)` numbers them."""
@@ -37,11 +35,10 @@ class SelectingTree(WholeTree):
 
     def selection(self, expression: str) -> tuple[Selection, list[object]]:
         """With what the XPath gives besides nodes. A node stands for the chunks under it; an attribute, its element."""
-        dialect, run = _compiled(self._corpus, expression, self._kept)
-        check_tree_fits(self._corpus, wrapped=dialect != DIALECT)
+        _, found = self.evaluate(expression)
         table, values, bare = self._corpus.chunks, [], set()
         covered, spans = np.zeros(len(table), np.bool_), self._spans
-        for node in run(self._root):
+        for node in found:
             if not isinstance(node, Node):
                 values.append(node)
                 continue
@@ -54,9 +51,9 @@ class SelectingTree(WholeTree):
             elif end > first:
                 covered[first:end] = True
             else:
-                bare.add(self._number(node))
+                bare.add(self.document_number(node))
         chunks = np.flatnonzero(covered)
-        documents = np.union1d(_distinct(table.document_of_chunk[chunks]), np.fromiter(bare - {NO_DOCUMENT}, np.int64))
+        documents = np.union1d(distinct(table.document_of_chunk[chunks]), np.fromiter(bare - {NO_DOCUMENT}, np.int64))
         return Selection(documents, chunks), values
 
     @cached_property
@@ -69,7 +66,7 @@ class SelectingTree(WholeTree):
             spans[element] = first, end
             return int(end)
 
-        measure(self._root, 0)
+        measure(self.root, 0)
         return spans
 
 
@@ -93,14 +90,10 @@ def documents_by_tag(result: SearchResult) -> dict[int, int]:
             elements = np.cumsum(firsts | ~inside)
             for other in held[1:]:
                 held[0] = held[0][np.isin(elements[held[0]], elements[other], kind="table")]
-        counts[tag.id] = len(_distinct(owners[held[0]]))
+        counts[tag.id] = len(distinct(owners[held[0]]))
     return counts
 
 
 def _places(ascending: Ints, wanted: Ints) -> Ints:
     """Where the wanted values stand, for those that do."""
     return np.flatnonzero(np.isin(ascending, wanted, kind="table"))
-
-
-def _distinct(ascending: Ints) -> Ints:
-    return ascending[run_starts(ascending)]

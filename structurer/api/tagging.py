@@ -24,7 +24,7 @@ from structurer.text.tokens import Tokens, tokenise
 Texts = Iterable[Document] | Iterable[Mapping[str, Any] | str | None]
 """Documents, strings or dicts; a pandas or polars column or data frame will do."""
 
-_BATCH_CHARACTERS = 3_000_000
+_BATCH_CHARACTERS = 8_000_000
 _BATCH_DOCUMENTS = 20_000
 _UNKNOWN_WORDS_A_BATCH = 200
 

@@ -1,6 +1,7 @@
 """A guide as people write it: a tag a line, as `name: seed, seed, "an example chunk"`, children indented."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,8 +13,18 @@ from structurer.text.words import WORD
 from structurer.text.xml_names import tag_name_fault
 
 _ROOM = ("...", "…")
-_QUOTED = re.compile(r'"([^"]*)"|[“„]([^“”]*)[”“]|«([^»]*)»')
-_COMMENT = re.compile(rf"(?:{_QUOTED.pattern})|(?P<comment>(?<!\S)#.*)")
+_QUOTES = '"“”„«»「」'
+_SEPARATOR = r"(?:(?<!\d),|,(?!\d)|[;，、；،\t\[\]]| / )"
+_COMMENT = r"(?<!\S)#(?!\w).*"
+# A quotation ends only where an item does, so that it may hold commas, quotation marks and apostrophes.
+_HINT = re.compile(
+    rf"{_COMMENT}|{_SEPARATOR}|\s"
+    rf"|[{_QUOTES}'‘](?P<quoted>.*?)[{_QUOTES}'’](?= *(?:{_SEPARATOR}|{_COMMENT}|$| [{_QUOTES}]))"
+    rf"|(?P<bare>(?:(?!{_SEPARATOR}|{_COMMENT}).)+)"
+)
+_NAME_AND_HINTS = re.compile(r"([^:：#]*)(?:([:：])(.*)|#.*)?")
+_LONGEST_QUOTED_SEED = 2
+_LONGEST_LINE = 10_000
 _MOST_HINTS = 10_000
 
 
@@ -22,9 +33,20 @@ class _Line:
     number: int
     indent: int
     name: str = ""
+    has_colon: bool = False
     seeds: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     children: list["_Line"] = field(default_factory=list)
+
+    def add_hints(self, listing: str) -> None:
+        for hint in _HINT.finditer(listing):
+            text = (hint["bare"] or hint["quoted"] or "").strip()
+            if hint["bare"] and set(text) & set(_QUOTES):
+                raise ValueError("an example's quotation marks are not closed, or no comma stands beside them.")
+            if hint["quoted"] and len(WORD.findall(text)) > _LONGEST_QUOTED_SEED:
+                self.examples += (text,)
+            elif WORD.search(text):
+                self.seeds += (text,)
 
     def tag(self) -> GuideTag:
         return GuideTag(self.name, self.seeds, self.examples, tuple(child.tag() for child in self.children))
@@ -34,15 +56,10 @@ def read_guide(path: Path) -> Guide:
     open_lines, leaves_room = [_Line(0, -1)], False
     seen: dict[str, _Line] = {}
     for number, raw in enumerate(saved_lines(path), start=1):
-        content = _COMMENT.sub(lambda found: "" if found["comment"] else found[0], raw.expandtabs(4))
-        if content.strip() in _ROOM:
-            leaves_room = True
-        elif content.strip():
-            try:
-                line = _read_line(number, content)
-                _place(line, open_lines, seen)
-            except ValueError as error:
-                raise StructurerError(f"{path}, line {number}: {error}") from None
+        try:
+            leaves_room |= _read_line(number, unicodedata.normalize("NFC", raw), open_lines, seen)
+        except ValueError as error:
+            raise StructurerError(f"{path}, line {number}: {error}") from None
     if sum(len(line.seeds + line.examples) for line in seen.values()) > _MOST_HINTS:
         raise StructurerError(f"{path} holds more than {_MOST_HINTS:,} seeds and examples, the most that a guide may.")
     if not seen:
@@ -50,16 +67,31 @@ def read_guide(path: Path) -> Guide:
     return Guide(open_lines[0].tag().children, leaves_room)
 
 
-def _read_line(number: int, content: str) -> _Line:
-    name, _, hints = content.strip().removeprefix("- ").partition(":")
-    if fault := tag_name_fault(name.strip()):
-        raise ValueError(fault + (" A colon parts a name from its seeds." if ":" not in content else ""))
-    rest = _QUOTED.sub(",", hints)
-    if re.search('["“”„«»]', rest):
-        raise ValueError("an example's quotation marks are not closed. An example stands on one line.")
-    seeds = tuple(seed.strip(" []") for seed in re.split("[,;，、]", rest) if WORD.search(seed))
-    examples = tuple("".join(example).strip() for example in _QUOTED.findall(hints))
-    return _Line(number, len(content) - len(content.lstrip()), name.strip(), seeds, examples)
+def _read_line(number: int, raw: str, open_lines: list[_Line], seen: dict[str, _Line]) -> bool:
+    """Returns whether the line leaves room for more tags."""
+    content, indent = raw.strip(), len(raw[: len(raw) - len(raw.lstrip())].expandtabs(4))
+    if len(content) > _LONGEST_LINE:
+        raise ValueError(f"a line holds at most {_LONGEST_LINE:,} characters.")
+    item, last = content.removeprefix("- "), open_lines[-1]
+    parts = _NAME_AND_HINTS.fullmatch(item)
+    assert parts is not None
+    name, colon, hints = parts[1].strip(), parts[2], parts[3] or ""
+    if name in _ROOM:
+        if open_lines[1:] and indent > open_lines[1].indent:
+            raise ValueError("'...' makes room at the top only, so it takes no indent.")
+        return True
+    if content.startswith("#") or content in ("", "---"):
+        return False
+    # As in YAML, the lines of a list under `name:` are its hints.
+    if item != content and last.has_colon and indent >= last.indent and (not colon or item[0] in _QUOTES):
+        last.add_hints(item)
+        return False
+    if fault := tag_name_fault(name):
+        raise ValueError(fault + ("" if colon else " A colon parts a name from its seeds."))
+    line = _Line(number, indent, name, has_colon=bool(colon))
+    line.add_hints(hints)
+    _place(line, open_lines, seen)
+    return False
 
 
 def _place(line: _Line, open_lines: list[_Line], seen: dict[str, _Line]) -> None:

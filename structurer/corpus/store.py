@@ -66,6 +66,10 @@ class Store:
     def hashes(self) -> Ints:
         return self._integers("SELECT group_concat(hash) FROM documents")
 
+    @property
+    def has_true_fields(self) -> bool:
+        return bool(self._rows("SELECT 1 FROM contents WHERE true_fields IS NOT NULL LIMIT 1"))
+
     def ids(self, numbers: Ints) -> list[str]:
         query = "SELECT json_group_array(documents.id) FROM json_each(?) CROSS JOIN documents ON number = value"
         ids: list[str] = json.loads(self._rows(query, _listing(numbers))[0][0])

@@ -85,6 +85,8 @@ class TrueFields:
 
     @classmethod
     def of(cls, corpus: Corpus) -> "TrueFields":
+        if not corpus.store.has_true_fields:
+            raise NoTrueFields(f"{corpus.folder.path} has no true fields (`spans`, or several --text columns).")
         names: dict[str, int] = {}
         vocabulary: dict[str, int] = {}
         pieces, uses = [], []
@@ -101,8 +103,6 @@ class TrueFields:
             ]
             words = np.array(numbering, dtype=np.int32)[tokens.word_ids]
             uses.append(np.vstack([words[words >= 0], labels[:, owners_of(tokens.chunks)[words >= 0]]]))
-        if not names:
-            raise NoTrueFields(f"{corpus.folder.path} has no true fields (`spans`, or several --text columns).")
         chunks, fields, sizes = np.hstack(pieces)
         counts = count_pairs(chunks, fields + 1, (len(corpus.chunks), len(names) + 1), sizes)[:, 1:]
         return cls(corpus, list(names), counts, list(vocabulary), np.hstack(uses))

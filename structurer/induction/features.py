@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, offsets_of, owners_of, run_starts, take_groups
+from structurer.arrays import Floats, Ints, distinct, offsets_of, owners_of, take_groups
 from structurer.induction.entropy import Counts
 from structurer.induction.kernels import kernel
 from structurer.induction.landmarks import Landmarks
@@ -110,7 +110,7 @@ class Vocabulary:
 def _frequent(codes: Ints, chunk_of_code: Ints, min_chunks: int) -> Ints:
     chunk_count = chunk_of_code.max(initial=0) + 1
     uses = np.sort(codes * chunk_count + chunk_of_code)
-    values, holders = np.unique(uses[run_starts(uses)] // chunk_count, return_counts=True)
+    values, holders = np.unique(distinct(uses) // chunk_count, return_counts=True)
     frequent: Ints = values[holders >= min_chunks]
     return frequent
 

@@ -30,7 +30,7 @@ def inlined(function: _Function) -> _Function:
 
 @contextmanager
 def compiling_reported(reporter: Reporter) -> Iterator[None]:
-    class Listener(event.Listener):
+    class Listener(event.Listener):  # type: ignore[misc]  # numba has no annotations
         has_told = False
 
         def on_start(self, _: Any) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, count_pairs, owners_of, run_starts
+from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, owners_of
 from structurer.text.stop_words import stop_words_of
 from structurer.text.tokens import Tokens
 from structurer.text.words import fold_case
@@ -22,8 +22,7 @@ class Profile:
         self.weights = tokens.chunk_weights
         self.leaf_weights = np.bincount(leaves, self.weights, leaf_count)
         self.chunk_of_token = owners_of(tokens.chunks)
-        uses = np.sort(self.chunk_of_token << 32 | tokens.word_ids)
-        uses = uses[run_starts(uses)]
+        uses = distinct(np.sort(self.chunk_of_token << 32 | tokens.word_ids))
         self._use_chunks, self._use_words = uses >> 32, uses & 0xFFFFFFFF
         shape = len(tokens.words), leaf_count
         self.holders = count_pairs(self._use_words, leaves[self._use_chunks], shape, self.weights[self._use_chunks])

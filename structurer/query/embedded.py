@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, run_starts, take_groups
+from structurer.arrays import Floats, Ints, distinct, run_starts, take_groups
 from structurer.corpus.corpus import Corpus
 from structurer.induction.tree import Tag
 from structurer.query.keywords import Keywords, Term
@@ -34,10 +34,10 @@ def find(corpus: Corpus, keywords: Keywords, tag: Tag | None) -> Matches:
         if tag:
             uses = _in_shared_units(uses, _elements(corpus, tag, uses))
 
-    documents = _distinct(document_of[uses[0]])
+    documents = distinct(document_of[uses[0]])
     scores = np.zeros(len(documents))
     for chunks, everywhere in zip(uses, anywhere, strict=True):
-        scores += _bm25(corpus, documents, document_of[chunks], len(_distinct(document_of[everywhere])))
+        scores += _bm25(corpus, documents, document_of[chunks], len(distinct(document_of[everywhere])))
     order = np.argsort(-scores, kind="stable")
     return Matches(documents[order], scores[order], np.concatenate(uses))
 
@@ -47,9 +47,9 @@ def _occurrences(corpus: Corpus, term: Term, keywords: Keywords) -> Ints:
     if not keywords.exact:
         return chunks
     # The index is blind to accents, so it only names candidates.
-    chunks = _distinct(chunks)
+    chunks = distinct(chunks)
     owners = corpus.chunks.document_of_chunk[chunks]
-    documents = corpus.store.documents(_distinct(owners))
+    documents = corpus.store.documents(distinct(owners))
     uses, text = [], ""
     for (start, end), is_next in zip(corpus.chunks.bounds[chunks].tolist(), run_starts(owners), strict=True):
         text = next(documents).text if is_next else text
@@ -59,14 +59,14 @@ def _occurrences(corpus: Corpus, term: Term, keywords: Keywords) -> Ints:
 
 def _in_shared_units(uses: list[Ints], units: list[Ints]) -> list[Ints]:
     """Of each term's uses, those in a document or element that every term stands in."""
-    shared = reduce(lambda a, b: np.intersect1d(a, b, assume_unique=True), map(_distinct, units))
+    shared = reduce(lambda a, b: np.intersect1d(a, b, assume_unique=True), map(distinct, units))
     return [chunks[np.isin(own, shared)] for chunks, own in zip(uses, units, strict=True)]
 
 
 def _elements(corpus: Corpus, tag: Tag, uses: list[Ints]) -> list[Ints]:
     """A number for the element of each use. An element is a run of chunks under the tag, in one document."""
     document_of = corpus.chunks.document_of_chunk
-    _, chunks = take_groups(corpus.chunks.documents, _distinct(document_of[uses[0]]))
+    _, chunks = take_groups(corpus.chunks.documents, distinct(document_of[uses[0]]))
     elements = np.cumsum(run_starts(document_of[chunks]) | ~corpus.inside(tag, chunks), dtype=np.int64)
     return [elements[np.searchsorted(chunks, own)] for own in uses]
 
@@ -77,7 +77,3 @@ def _bm25(corpus: Corpus, documents: Ints, document_of_use: Ints, holders: int) 
     length = 1 + _BM25_LENGTH_EFFECT * (corpus.chunks.relative_lengths[documents] - 1)
     scores: Floats = rarity * frequency * (_BM25_SATURATION + 1) / (frequency + _BM25_SATURATION * length)
     return scores
-
-
-def _distinct(ascending: Ints) -> Ints:
-    return ascending[run_starts(ascending)]

@@ -27,11 +27,15 @@ class WholeTree:
         self._corpus = corpus
         self._kept: dict[Element, Any] = {}
 
-    def select(self, expression: str) -> QueryResult:
+    def evaluate(self, expression: str) -> tuple[str, list[Any]]:
+        """The dialect that ran, and the bare nodes and values."""
         dialect, run = _compiled(self._corpus, expression, self._kept)
         check_tree_fits(self._corpus, wrapped=dialect != xpath1.DIALECT)
-        found = run(self._root)
-        numbers = np.fromiter(map(self._number, found), np.int64, len(found))
+        return dialect, run(self.root)
+
+    def select(self, expression: str) -> QueryResult:
+        dialect, found = self.evaluate(expression)
+        numbers = np.fromiter(map(self.document_number, found), np.int64, len(found))
         nodes_of = lru_cache(1)(lambda number: DocumentNodes(self._corpus, number, self._documents[number]))
 
         def item(place: int) -> Item:
@@ -45,7 +49,7 @@ class WholeTree:
         return QueryResult(self._corpus, dialect, numbers, item)
 
     @cached_property
-    def _root(self) -> Element:
+    def root(self) -> Element:
         lines, reader = XmlWriter(self._corpus.store.columns).corpus(self._corpus.tagged()), parser()
         while block := "".join(islice(lines, _LINES_FED)):
             reader.feed(block.encode())
@@ -53,13 +57,13 @@ class WholeTree:
 
     @cached_property
     def _documents(self) -> list[Element]:
-        return list(self._root)
+        return list(self.root)
 
     @cached_property
     def _numbers(self) -> dict[Element, int]:
         return {element: number for number, element in enumerate(self._documents)}
 
-    def _number(self, node: Any) -> int:
+    def document_number(self, node: Any) -> int:
         if not isinstance(node, Node):
             return NO_DOCUMENT
         element = node.element.getparent() if node.part == TAIL else node.element

@@ -7,19 +7,6 @@ import structurer
 from structurer.api.demo.leaflets import synthetic_leaflets
 
 
-class Notes(structurer.Reporter):
-    def __init__(self):
-        self.text = ""
-
-    def note(self, message):
-        self.text += message + "\n"
-
-
-@pytest.fixture
-def notes():
-    return Notes()
-
-
 @pytest.fixture(scope="session")
 def documents():
     return [leaflet.document for leaflet in synthetic_leaflets(300)]

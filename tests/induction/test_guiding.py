@@ -21,19 +21,10 @@ rates
 """
 
 
-class Notes(structurer.Reporter):
-    def __init__(self):
-        self.text = ""
-
-    def note(self, message):
-        self.text += message + "\n"
-
-
 @pytest.fixture
-def guided(tmp_path):
+def guided(tmp_path, notes):
     def build(text, **options):
         (tmp_path / "guide.txt").write_text(text, encoding="utf-8")
-        notes = Notes()
         corpus = structurer.build(
             DOCUMENTS, tmp_path / "out", guide=tmp_path / "guide.txt", reporter=notes, **{"rungs": 6, **options}
         )
@@ -119,6 +110,7 @@ def test_guided_tags_can_be_edited_applied_and_built_again(guided, tmp_path):
         ("a: x\na: y", {}, "line 2.*already on line 1"),
         ("a: x\n  b: y", {}, "line 2.*only a leaf has seeds"),
         ("a\n    b\n  c", {}, "line 3.*lines up with no tag"),
+        ("a\n  b: x\n  ...", {}, "line 3.*at the top only"),
         ('a: "open', {}, "line 1.*not closed"),
     ],
 )
@@ -134,3 +126,20 @@ def test_a_guide_reads_the_same_however_it_is_saved_or_typed(tmp_path, encoding)
     (tmp_path / "guide.txt").write_bytes(text.encode(encoding))
     leaf = GuideTag("équipements", ("piscine", "salle de sport"), ("Chambre #4, à l’étage.",))
     assert read_guide(tmp_path / "guide.txt") == Guide((GuideTag("séjour", children=(leaf,)),), leaves_room=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "seeds", "examples"),
+    [
+        ('---\na:\n  - bus\n  - "Note: a long ride."', ("bus",), ("Note: a long ride.",)),
+        ("a: 'The bar, it's open.', ‘A b, c.’, 「駅に、近い」", (), ("The bar, it's open.", "A b, c.", "駅に、近い")),
+        ("a：bus；tram، taxi\tcab / car", ("bus", "tram", "taxi", "cab", "car"), ()),
+        ("a: #wifi, 1,000 euros, l'eau # remark", ("#wifi", "1,000 euros", "l'eau"), ()),
+        ('a: "He said "hi" to me" "A second one too"', (), ('He said "hi" to me', "A second one too")),
+        ('a: ["bus", "hot tub", ""], »Zug«', ("bus", "hot tub", "Zug"), ()),
+        ("a: cafe\u0301", ("café",), ()),
+    ],
+)
+def test_hints_as_people_type_them(tmp_path, text, seeds, examples):
+    (tmp_path / "guide.txt").write_text(text, encoding="utf-8")
+    assert read_guide(tmp_path / "guide.txt") == Guide((GuideTag("a", seeds, examples),))

@@ -10,6 +10,8 @@ from structurer.api.demo.phrases import SENTENCES
 from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
 from structurer.api.searching import SearchResult, search
 from structurer.corpus.corpus import Corpus
+from structurer.corpus.files import output_file
+from structurer.corpus.spreadsheet import csv_lines
 from structurer.evaluation.retrieval import SearchEvaluation
 from structurer.evaluation.tagging import TagEvaluation
 from structurer.reporting import SILENT, Reporter
@@ -40,6 +42,16 @@ def demo(out: str | Path, reporter: Reporter = SILENT) -> Demo:
     tag = tag_of_field(corpus, "environment")
     relevant = frozenset(leaflet.document.id for leaflet in leaflets if "by a lagoon" in leaflet.facts)
     return Demo(corpus, tag, search(corpus, "lagoon"), search(corpus, "lagoon", tag=tag), relevant)
+
+
+def write_table(out: Path) -> None:
+    """The synthetic leaflets as CSV, with a column for each field."""
+    rows: list[list[str]] = [["id", *SENTENCES, "season", "source"]]
+    for document in (leaflet.document for leaflet in synthetic_leaflets()):
+        fields = {label: document.text[start:end] for start, end, label in document.true_fields}
+        rows.append([document.id, *(fields.get(field, "") for field in SENTENCES), *document.columns.values()])
+    with output_file(out) as file:
+        file.writelines(line.encode() for line in csv_lines(rows))
 
 
 def tag_of_field(corpus: Corpus, field: str) -> str:

@@ -9,6 +9,7 @@ import typer
 
 import structurer
 from structurer.api.demo import story
+from structurer.api.demo.leaflets import LEAFLET_COUNT
 from structurer.cli.output import TerminalReporter, note
 from structurer.render.description import tag_tree
 from structurer.render.evaluation import search_report, tags_report
@@ -21,8 +22,15 @@ app = typer.Typer()
 @app.command()
 def demo(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the corpus in this folder.")] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Only write the leaflets as a table, to practise on.")
+    ] = None,
 ) -> None:
     """Tell the whole story on 1,100 synthetic travel leaflets."""
+    if csv:
+        story.write_table(csv)
+        note(f"Wrote {LEAFLET_COUNT:,} synthetic leaflets to {csv}.")
+        return
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         shown = story.demo(out or Path(scratch), TerminalReporter())
         _heading("The tags found in synthetic travel leaflets, from their raw text alone")
@@ -41,6 +49,7 @@ def demo(
             report.show()
     if out:
         note(f"\nTry: structurer search {quote(str(out))} Paris --in {shown.tag}")
+        note(f"Or, in a browser: structurer serve {quote(str(out))} --topics leaflets")
     else:
         note("\nTo keep this corpus and query it: structurer demo --out leaflets")
 

@@ -53,5 +53,5 @@ def search(
             return
         for line in hit_lines(hits):
             typer.echo(line)
-        shown = f"; the best {len(hits)} are shown (--limit changes that)" if len(hits) < len(result) else ""
+        shown = f"; showing the best {len(hits)} (--limit changes that)" if len(hits) < len(result) else ""
         note(f"{len(result):,} of {len(corpus):,} documents match{shown}.")
