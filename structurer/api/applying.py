@@ -17,7 +17,6 @@ from structurer.corpus.chunk_table import ChunkTable
 from structurer.corpus.corpus import Corpus, folder_of
 from structurer.corpus.folder import HISTORY, TAGS, Folder, damage_reported
 from structurer.corpus.model_file import card_of, load_model, save_model
-from structurer.corpus.row_numbers import NumberedStore
 from structurer.corpus.store import STORE_FILE, Store
 from structurer.corpus.store_writer import writing_store
 from structurer.corpus.tag_history import TagHistory
@@ -123,7 +122,7 @@ def _taken_in(folders: list[Path], tagging: Tagging, reporter: Reporter) -> Iter
     """Opens one folder at a time, for there may be thousands. At the end, hands their tags to `tagging`."""
 
     def read(other: Corpus) -> tuple[Model, Store]:
-        return load_model(other.generation), NumberedStore(other.generation)
+        return load_model(other.generation), Store(other.generation)
 
     # A fresh card's id is a digest of all the arrays, so it tells splits and forgotten words apart.
     own, tables, foreign = card_of(tagging.model), [], []
@@ -143,13 +142,13 @@ def _taken_in(folders: list[Path], tagging: Tagging, reporter: Reporter) -> Iter
 def _add(
     corpus: Corpus, fitted: Fitted, tagging: Tagging, documents: Iterable[Document], replace: bool, reporter: Reporter
 ) -> Applied:
-    old = NumberedStore(corpus.generation)
+    old = Store(corpus.generation)
     rows = count(old.documents_ever + 1)
     with corpus.folder.new_generation() as generation:
         staging = generation / "incoming"
         staging.mkdir()
         store_input(_renumbered(documents, old, rows), staging, reporter)
-        new = NumberedStore(staging)
+        new = Store(staging)
         repeated = old.numbers(new.ids(np.arange(new.count)))
         if repeated and not replace:
             raise StructurerError(
@@ -177,7 +176,7 @@ def remove(corpus: Corpus | str | Path, ids: Iterable[str], *, reporter: Reporte
         found = corpus.store.numbers(wanted)
         if missing := [id_ for id_ in wanted if id_ not in found]:
             raise StructurerError(f"{corpus.folder.path} has no document {listed(missing, 5)}. Nothing was removed.")
-        kept = NumberedStore(corpus.generation).documents(np.setdiff1d(np.arange(len(corpus)), list(found.values())))
+        kept = Store(corpus.generation).documents(np.setdiff1d(np.arange(len(corpus)), list(found.values())))
         with corpus.folder.new_generation() as generation:
             _rewrite(corpus, Fitted.of(corpus), kept, found, corpus.store.documents_ever, generation, reporter)
         return Corpus.open(corpus.folder.path)

@@ -19,7 +19,7 @@ from structurer.text.document import Document, Span
 
 STORE_FILE = "store.sqlite"
 SCHEMA = """
-CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, hash INTEGER NOT NULL);
+CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, hash INTEGER NOT NULL, numbered INTEGER);
 CREATE TABLE contents (number INTEGER PRIMARY KEY, columns TEXT, true_fields TEXT, text BLOB NOT NULL);
 CREATE TABLE columns (name BLOB NOT NULL UNIQUE);
 CREATE TABLE spellings (word TEXT, spelling TEXT, PRIMARY KEY (word, spelling)) WITHOUT ROWID;
@@ -87,14 +87,14 @@ class Store:
     def documents(self, numbers: Ints | None = None) -> Iterator[Document]:
         """The chosen documents in the order given, or all in input order."""
         query = (
-            "SELECT documents.id, text, columns, true_fields FROM json_each(?) "
+            "SELECT documents.id, text, columns, true_fields, numbered FROM json_each(?) "
             "CROSS JOIN documents ON documents.number = value CROSS JOIN contents USING (number)"
         )
         numbers = np.arange(self.count) if numbers is None else numbers
         for start in range(0, len(numbers), _PAGE):
-            for id_, text, columns, fields in self._rows(query, _listing(numbers[start : start + _PAGE])):
+            for id_, text, columns, fields, numbered in self._rows(query, _listing(numbers[start : start + _PAGE])):
                 spans = tuple(Span(*span) for span in json.loads(fields)) if fields else ()
-                yield Document(id_, decode_text(text), json.loads(columns) if columns else {}, spans)
+                yield Document(id_, decode_text(text), json.loads(columns) if columns else {}, spans, bool(numbered))
 
     def occurrences(self, words: Sequence[str], prefix: bool = False) -> Ints:
         """The sorted chunks that hold these folded words in a row, the last one perhaps as a prefix.

@@ -27,14 +27,12 @@ class StoreWriter:
             columns = json.dumps(document.columns) if document.columns else None
             true_fields = json.dumps(document.true_fields) if document.true_fields else None
             try:
-                row = number, document.id, content_hash(document.text)
-                self._connection.execute("INSERT INTO documents VALUES (?, ?, ?)", row)
+                row = number, document.id, content_hash(document.text), document.numbered
+                self._connection.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", row)
             except sqlite3.IntegrityError:
                 raise StructurerError(f"Two documents have the id '{document.id}'.") from None
             contents = number, columns, true_fields, encode_text(document.text)
             self._connection.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", contents)
-            if document.numbered:
-                self._connection.execute("INSERT INTO numbered VALUES (?)", (number,))
             self._columns.update(dict.fromkeys(document.columns))
         self._connection.executemany("INSERT OR IGNORE INTO columns VALUES (?)", zip(map(encode_text, self._columns)))
 
@@ -82,7 +80,6 @@ def writing_store(generation: Path) -> Iterator[StoreWriter]:
             if is_new:
                 connection.executescript(SCHEMA)
                 connection.execute("INSERT INTO chunks (chunks, rank) VALUES ('hashsize', 32000000)")
-            connection.execute("CREATE TABLE IF NOT EXISTS numbered (number INTEGER PRIMARY KEY)")
             writer = StoreWriter(connection, thread)
             yield writer
             writer.wait()

@@ -1,8 +1,6 @@
 """Corpus folders as the input of `add`."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -64,12 +62,6 @@ def test_row_numbers_give_way_and_own_ids_do_not(parts):
     added = add_corpora(first, second, replace=True)
     assert added.replaced == 1
     assert [each.id for each in added.corpus.store.documents()] == [str(row) for row in range(1, 40)]
-
-
-def test_a_store_that_records_no_row_numbers_keeps_its_ids(folder, parts):
-    with closing(sqlite3.connect(parts[1].generation / "store.sqlite")) as connection:
-        connection.execute("DROP TABLE numbered")
-    assert {*search(add_corpora(folder, parts[1]).corpus, "walrus").ids} == {str(row) for row in range(1, 16)}
 
 
 def test_the_add_command(folder, parts, tmp_path, run):

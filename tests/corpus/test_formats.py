@@ -1,0 +1,29 @@
+"""formats/ keeps a tiny synthetic folder of each format version, beside its XML. Never build them again."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import structurer
+from structurer.corpus.folder import FORMAT_VERSION
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_folder_of_each_format_opens_whole(version, tmp_path, exported):
+    corpus = structurer.open_corpus(shutil.copytree(FORMATS / str(version), tmp_path / "old"))
+    xml = (FORMATS / f"{version}.xml").read_bytes()
+    assert exported(corpus) == xml
+    assert structurer.search(corpus, "coeur strasse 海边").ids == ["synthetic-cœur"]
+    assert corpus.find_tag("place").name == "setting"
+
+    documents = [document for document, _ in corpus.tagged()]
+    again = structurer.apply(corpus, documents, tmp_path / "again").corpus
+    assert exported(again, "jsonl") == exported(corpus, "jsonl")
+    assert abs(again.chunks.confidence.astype(int) - corpus.chunks.confidence).max() <= 1
+
+    assert "fixture" in structurer.evaluate_tags(corpus).judged_by
+    assert "fixture" in structurer.evaluate_search(corpus).judged_by
+    assert [leaf.name for leaf in structurer.undo_edit(corpus).tree.leaves] == ["place", "basic", "options"]
