@@ -17,7 +17,7 @@ def hit_lines(hits: list[Hit]) -> Iterator[str]:
     for hit in hits:
         yield typer.style(printable(hit.id), bold=True) + typer.style(f"  {hit.score:.2f}", dim=True)
         for passage in hit.passages[:_PASSAGES_SHOWN]:
-            yield f"  {typer.style(passage.path, fg='cyan')}  {_in_context(passage)}"
+            yield f"  {typer.style(passage.path.rpartition('/')[2], fg='cyan')}  {_in_context(passage)}"
         if len(hit.passages) > _PASSAGES_SHOWN:
             yield typer.style(f"  and {len(hit.passages) - _PASSAGES_SHOWN} more", dim=True)
 

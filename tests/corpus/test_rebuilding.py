@@ -7,10 +7,8 @@ import numpy as np
 import pytest
 
 import structurer
-from structurer import StructurerError, build, merge_tags, move_tags, open_corpus, split_tag
-from structurer.api import building
+from structurer import Guide, GuideTag, StructurerError, build, merge_tags, move_tags, open_corpus, split_tag
 from structurer.api.demo.leaflets import synthetic_leaflets
-from structurer.induction.tree_edits import rewritten
 
 OPTIONS = {"tags": 4, "rungs": 6}
 
@@ -71,20 +69,14 @@ def test_unrelated_texts_inherit_no_name_and_no_id(edited, folder, notes):
         corpus.find_tag("mine")
 
 
-def test_a_name_from_a_guide_wins(folder, documents, monkeypatch, notes):
-    old, fit = open_corpus(folder), building.fit
-
-    def guided_fit(*arguments, **options):
-        model, tree = fit(*arguments, **options)
-        first = tree.leaves[0]
-        return model, rewritten(tree, lambda tag: [replace(tag, name="given", guided=True) if tag == first else tag])
-
-    monkeypatch.setattr(building, "fit", guided_fit)
-    corpus = build(documents, folder, reporter=notes, **OPTIONS)
-    assert [leaf.name for leaf in corpus.tree.leaves] == ["given", "b", "c", "d"]
-    assert corpus.find_tag("a").id == old.find_tag("a").id
+def test_a_name_from_a_guide_wins(folder, documents, notes):
+    old = open_corpus(folder)
+    guide = Guide((GuideTag("given", ("beach", "views", "located")),), leaves_room=True)
+    corpus = build(documents, folder, guide=guide, reporter=notes, **OPTIONS)
+    assert sorted(leaf.name for leaf in corpus.tree.leaves) == ["b", "c", "d", "given"]
+    assert corpus.find_tag("a").name == "given"
+    assert corpus.find_tag("given").id == old.find_tag("a").id
     assert "'a' is now 'given'" in notes.text
-    monkeypatch.undo()
     assert build(documents, folder, seed=5, **OPTIONS).tree.has("given")
 
 
