@@ -40,7 +40,7 @@ class ContextRung:
 
 
 def context_ladder(
-    context: Context, first_copies: Ints, word_count: int, seed: int, wanted_tags: int = 0
+    context: Context, first_copies: Ints, word_count: int, seed: int, thorough_up_to: int
 ) -> Iterator[ContextRung]:
     """Documents must come in random order: candidates are screened on the first ones."""
     random = np.random.default_rng(seed)
@@ -51,7 +51,7 @@ def context_ladder(
     gains: list[float] = []
     starved = False
     for tags in count(2):
-        effort = _BRIEF if gain_cut(gains) and tags > wanted_tags else _THOROUGH
+        effort = _BRIEF if gain_cut(gains) and tags > thorough_up_to else _THOROUGH
         state = None if starved else _climb(context, splitter, labels, tags, effort, random)
         if state is None:
             # Past the natural number of fields, refining would empty the new tag again.

@@ -42,7 +42,7 @@ def fit(
         with reporter.stage("Embedding chunks"):
             landmarks = Landmarks.learn(options.embeddings, tokens.chunk_texts())
     with compiling_reported(reporter):
-        ladder = Climber(tokens, landmarks, options, reporter).climb()
+        ladder = Climber(tokens, landmarks, options, reporter, every_rung_counts=bool(guide)).climb()
     _check_reach(ladder, options)
 
     labels = [step.labels for step in ladder.steps]

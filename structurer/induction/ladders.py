@@ -57,6 +57,8 @@ class Climber:
     landmarks: Landmarks | None
     options: FitOptions
     reporter: Reporter
+    every_rung_counts: bool
+    """As for a guide, which draws on them all."""
 
     def climb(self) -> Ladder:
         try:
@@ -70,7 +72,8 @@ class Climber:
         vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_pairs=True, landmarks=landmarks)
         chunks = Chunks(vocabulary.bags(tokens), tokens.chunks)
         context = Context(chunks, tokens.chunk_weights)
-        ladder = context_ladder(context, tokens.first_copies, len(vocabulary.words), self.options.seed, wanted)
+        thorough = self.options.top_rung if self.every_rung_counts else wanted
+        ladder = context_ladder(context, tokens.first_copies, len(vocabulary.words), self.options.seed, thorough)
         rungs: list[ContextRung] = []
         for rung in self._up_to_the_top(ladder):
             rungs.append(rung)
