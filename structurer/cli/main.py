@@ -1,5 +1,7 @@
 """The `structurer` command: its sub-commands, and how it ends."""
 
+import atexit
+import gc
 import io
 import pkgutil
 import signal
@@ -57,6 +59,8 @@ def _options(
 def main() -> None:
     # Being told to stop unwinds as Ctrl-C does, so that unfinished work is cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Looking for cycles among all that was imported would add a tenth to a short command.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
