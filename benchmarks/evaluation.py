@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from tabulate import tabulate
 
 import structurer
 from benchmarks.corpora import FIELD_COUNTS, FOLDER, documents_of
+from benchmarks.report import show
 from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
 from structurer.evaluation.true_fields import TrueFields, position_labels
 from structurer.render.evaluation import search_report, tags_report
@@ -33,10 +33,6 @@ PAPER_TABLE_1 = {
 PAPER_TEST_2 = """\
 Its Test 2: "lagoon" gave 62 leaflets anywhere and 19 in environment, with precision up 23%. "Paris" as a destination
 had precision 0.0064 anywhere and 0.33 in environment."""
-
-
-def show(title, header, rows, decimals=3):
-    print(f"### {title}\n\n{tabulate(rows, header, 'pipe', floatfmt=f'.{decimals}f', intfmt=',')}\n", flush=True)
 
 
 def with_mean(rows):
@@ -107,7 +103,7 @@ def main():
         labelled_corpora(Path(scratch))
         experiments(Path(scratch))
     rows = [[tag, *figures] for tag, figures in PAPER_TABLE_1.items()]
-    show("The paper's own figures, on its 1,100 leaflets", ["tag", "precision", "recall"], rows, decimals=4)
+    show("The paper's own figures, on its 1,100 leaflets", ["tag", "precision", "recall"], rows, floats=".4f")
     print(PAPER_TEST_2)
 
 

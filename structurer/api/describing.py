@@ -40,6 +40,7 @@ def describe(corpus: Corpus, *, words: int = 8, examples: int = 2) -> Descriptio
     """Sizes count every chunk. Words and typical chunks come from a sample of the documents."""
     tree, summary = corpus.tree, corpus.card.summary
     sample = CorpusSample(corpus)
+    chunk_texts = sample.tokens.chunk_texts()
     leaf_sizes = np.bincount(corpus.leaves, minlength=len(tree.leaves))
 
     def describe_tag(tag: Tag) -> TagDescription:
@@ -53,7 +54,7 @@ def describe(corpus: Corpus, *, words: int = 8, examples: int = 2) -> Descriptio
             chunks=chunks,
             share=chunks / max(len(corpus.chunks), 1),
             words=sample.profile.discriminant_words(leaves, words),
-            typical=[sample.chunk_text(chunk) for chunk in sample.profile.typical_chunks(leaves, examples)],
+            typical=[chunk_texts[chunk] for chunk in sample.profile.typical_chunks(leaves, examples)],
             children=[describe_tag(child) for child in tag.children],
         )
 

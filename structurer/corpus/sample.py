@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from structurer.arrays import Ints, owners_of, take_groups
+from structurer.arrays import Ints, take_groups
 from structurer.corpus.corpus import Corpus
 from structurer.induction.profile import Profile
 from structurer.text.tokens import tokenise_chunks
@@ -21,15 +21,9 @@ class CorpusSample:
         offsets, self.rows = take_groups(corpus.chunks.documents, self.numbers)
         bounds = corpus.chunks.bounds[self.rows].tolist()
         self._corpus = corpus
-        self._texts = [document.text for document in corpus.store.documents(self.numbers)]
-        self._text_of_chunk = owners_of(offsets)
-        self.tokens = tokenise_chunks(self._texts, [bounds[a:b] for a, b in pairwise(offsets.tolist())])
+        texts = [document.text for document in corpus.store.documents(self.numbers)]
+        self.tokens = tokenise_chunks(texts, [bounds[a:b] for a, b in pairwise(offsets.tolist())])
 
     @cached_property
     def profile(self) -> Profile:
         return Profile(self.tokens, self._corpus.assignments(self.rows)[0], len(self._corpus.tree.leaves))
-
-    def chunk_text(self, chunk: int) -> str:
-        start, end = self.tokens.bounds[chunk]
-        text: str = self._texts[self._text_of_chunk[chunk]][start:end]
-        return text

@@ -11,7 +11,7 @@ from structurer.arrays import Ints
 from structurer.errors import StructurerError
 from structurer.induction.entropy import Counts, Partition, best_of_starts
 from structurer.induction.entropy_ladder import entropy_ladder
-from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, stable_cut
+from structurer.induction.flow import Rung, measure_rungs, stable_cut
 from structurer.induction.tree import Tree, grow_tree
 
 _LARGEST_COUNT = 2**31 - 1
@@ -52,11 +52,7 @@ def entropy_hierarchy(matrix: Any, rungs: int = 10, *, seed: int = 0) -> Hierarc
     """The ladder of partitions P2 … P`rungs` of the rows, with each rung's stability and the paper's cut."""
     counts, row_of = _counts(matrix, rungs)
     partitions = list(islice(entropy_ladder(counts, seed), rungs - 1))
-    flow = flow_graph([partition.labels for partition in partitions])
-    steps = [
-        Rung(edges.shape[1], partition.information, float(cluster_stabilities(edges).min()))
-        for partition, edges in zip(partitions, flow, strict=True)
-    ]
+    steps = measure_rungs([each.labels for each in partitions], [each.information for each in partitions])
     labels = {rung: np.append(partition.labels, -1)[row_of] for rung, partition in enumerate(partitions, start=2)}
     return Hierarchy(labels, steps, stable_cut(steps).clusters)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from structurer.errors import StructurerError
 from structurer.induction.diagnosis import whole_document_notes
-from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, gain_cut, stable_cut
+from structurer.induction.flow import gain_cut, measure_rungs, stable_cut
 from structurer.induction.guide import Guide
 from structurer.induction.guiding import check_guide, follow_guide
 from structurer.induction.kernels import compiling_reported
@@ -46,10 +46,7 @@ def fit(
     _check_reach(ladder, options)
 
     labels = [step.labels for step in ladder.steps]
-    rungs = tuple(
-        Rung(edges.shape[1], step.score, float(cluster_stabilities(edges).min()))
-        for step, edges in zip(ladder.steps, flow_graph(labels), strict=True)
-    )
+    rungs = tuple(measure_rungs(labels, [step.score for step in ladder.steps]))
     notes = [f"The flattest mark is {chunker.marks!r}."] if options.split == "flattest" else []
     if ladder.fell_back:
         notes.append(

@@ -37,6 +37,14 @@ def cluster_stabilities(edges: Floats) -> Floats:
     return shares
 
 
+def measure_rungs(ladder: Sequence[Ints], scores: Sequence[float]) -> list[Rung]:
+    """For the labels and the scores of P2 … PK."""
+    return [
+        Rung(edges.shape[1], score, float(cluster_stabilities(edges).min()))
+        for edges, score in zip(flow_graph(ladder), scores, strict=True)
+    ]
+
+
 def stable_cut(rungs: Sequence[Rung]) -> Rung:
     """The deepest stable rung, or else the most stable. P2 is stable by construction and does not compete."""
     contenders = rungs[1:] or rungs

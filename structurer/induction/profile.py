@@ -18,7 +18,7 @@ class Profile:
     """The words of some chunks, counted for each leaf. A tag is given as the range of its leaf numbers."""
 
     def __init__(self, tokens: Tokens, leaves: Ints, leaf_count: int) -> None:
-        self.tokens, self.leaves, self.leaf_count = tokens, leaves, leaf_count
+        self.tokens, self.leaves = tokens, leaves
         self.weights = tokens.chunk_weights
         self.leaf_weights = np.bincount(leaves, self.weights, leaf_count)
         self.chunk_of_token = owners_of(tokens.chunks)
