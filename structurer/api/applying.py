@@ -218,12 +218,8 @@ def _rewrite(
     reporter: Reporter,
 ) -> None:
     """Write the corpus anew. The model forgets the words that stood in the `gone` documents alone."""
-    tagging, vocabulary = Tagging(fitted.model), fitted.model.vocabulary
+    tagging = Tagging(fitted.model)
     tagging.index(_write_store(documents, generation, ever=ever), generation, reporter)
     leaving = Tagging(fitted.model).skim(corpus.store.documents(np.array(list(gone.values()))))
-    words = list(vocabulary.words)
-    for number in np.flatnonzero(leaving.used & ~tagging.used):
-        words[number] = f"?{number}"  # No text can hold such a word.
-    model = replace(fitted.model, vocabulary=replace(vocabulary, words=words))
-    replace(fitted, model=model).save_model(generation)
+    replace(fitted, model=fitted.model.forgetting(leaving.used & ~tagging.used)).save_model(generation)
     corpus.folder.drop_basex_copies()

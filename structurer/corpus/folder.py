@@ -18,7 +18,7 @@ from zipfile import BadZipFile
 from structurer.corpus.files import replacing, sync, write_atomically
 from structurer.errors import StructurerError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 POINTER = "structurer.json"
 TAGS = "tags.txt"
 HISTORY = "tag-history.json"

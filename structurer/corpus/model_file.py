@@ -33,8 +33,10 @@ def save_model(model: Model, model_id: str, directory: Path) -> None:
 
 
 def load_model(generation: Path) -> Model:
-    with damage_reported(generation), (generation / _ARRAYS_FILE).open("rb") as file, np.load(file) as arrays:
-        card = ModelCard.load(generation)
+    with damage_reported(generation), (generation / _ARRAYS_FILE).open("rb") as file, np.load(file) as stored:
+        card, arrays = ModelCard.load(generation), dict(stored)
+        if "openings" not in arrays:
+            arrays |= _missing_from_format_1(card, arrays)
 
         def tagger(partition: str) -> Tagger | GuidedTagger:
             own = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{partition}.")}
@@ -43,13 +45,24 @@ def load_model(generation: Path) -> Model:
 
         embeddings = card.summary.options.embeddings
         landmarks = Landmarks(embeddings, arrays["landmarks"], int(arrays["held"])) if embeddings else None
-        vocabulary = Vocabulary(arrays["words"].tobytes().decode().split(), arrays["pairs"], landmarks)
+        words = arrays["words"].tobytes().decode().split()
+        vocabulary = Vocabulary(words, arrays["pairs"], landmarks, arrays["openings"])
         return Model(card.summary, vocabulary, {name: tagger(name) for name in card.partitions}, card.splits)
+
+
+def _missing_from_format_1(card: ModelCard, arrays: dict[str, Any]) -> dict[str, Any]:
+    """With no openings and no softening, a model tags exactly as it did."""
+    missing: dict[str, Any] = {"openings": np.empty(0, dtype=np.int64)}
+    for partition, clusters in card.partitions.items():
+        if f"{partition}.chain" in arrays:
+            missing[f"{partition}.entry_weights"] = np.empty((0, clusters), dtype=np.float32)
+            missing[f"{partition}.softening"] = np.array(1, dtype=np.float32)
+    return missing
 
 
 def _arrays(model: Model) -> dict[str, Any]:
     words = np.frombuffer(" ".join(model.vocabulary.words).encode(), dtype=np.uint8)
-    arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs}
+    arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs, "openings": model.vocabulary.openings}
     if landmarks := model.vocabulary.landmarks:
         arrays |= {"landmarks": landmarks.vectors, "held": np.array(landmarks.held)}
     for partition, tagger in model.taggers.items():

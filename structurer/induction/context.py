@@ -7,12 +7,15 @@ import numpy as np
 
 from structurer.arrays import Floats, Ints
 from structurer.induction.chain import Decoding, decode, estimate_chain, sticky_chain
+from structurer.induction.entries import entry_evidence, estimate_entries
 from structurer.induction.evidence import Tallies
 from structurer.induction.lanes import padded
 from structurer.induction.returns import decode_with_returns, estimate_returns
 from structurer.induction.taggers import POSITION_BANDS, Chunks, ContextTagger
 
 POSITION_STRENGTH = 0.3
+# A model that learnt from its own tags is far too sure of them.
+_SOFTENING = np.array(0.25, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -60,16 +63,20 @@ class Context:
         return state
 
     def tagger(self, state: State, finishing_rounds: int = 0) -> ContextTagger:
-        """Finishing rounds add position and returns. Used any earlier, those would make tags of their own."""
-        documents, returns = self.chunks.bags.documents, np.zeros(2, dtype=np.float32)
+        """Finishing rounds add position, entries and returns. Used any earlier, those would make tags of their own."""
+        documents, openings = self.chunks.bags.documents, self.chunks.bags.openings
+        returns = np.zeros(2, dtype=np.float32)
+        entries = np.zeros((openings.feature_count, state.tags), dtype=np.float32)
         for _ in range(finishing_rounds):
             evidence = self._tallies(state).held_out_evidence(self.chunks.scales)
             evidence += padded(self._position_weights(state))[self.chunks.bands]
-            decoding = decode_with_returns(evidence, documents, self.weights, state.chain, returns)
+            entering = entry_evidence(openings, entries)
+            decoding = decode_with_returns(evidence, entering, documents, self.weights, state.chain, returns)
             returns = estimate_returns(decoding, documents, self.weights, state.chain)
+            entries = estimate_entries(decoding, openings, self.weights, state.tags)
             state = State.after(decoding)
         feature_weights = self._tallies(state).feature_weights()
-        return ContextTagger(feature_weights, self._position_weights(state), state.chain, returns)
+        return ContextTagger(feature_weights, self._position_weights(state), state.chain, returns, entries, _SOFTENING)
 
     def gain(self, state: State) -> float:
         """How far the score is above that of one tag, for each unit of chunk weight."""

@@ -26,7 +26,7 @@ class _Effort(NamedTuple):
     finishing_rounds: int
 
 
-_THOROUGH = _Effort(10_000, ((3, 4), (5, 2)), 8, 6)
+_THOROUGH = _Effort(10_000, ((3, 4), (5, 2)), 8, 14)
 _BRIEF = _Effort(6_000, ((3, 2),), 3, 3)
 """For the rungs well past the cut, which only show what finer tags would be."""
 

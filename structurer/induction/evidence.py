@@ -63,6 +63,13 @@ def weigh(bags: Bags, values: Floats, feature_weights: Floats) -> Floats:
     return product
 
 
+def tally_by_feature(bags: Bags, per_chunk: Floats) -> Floats:
+    """(features, padded tags): the sum of (chunks, padded tags) values over each feature's chunks, by share."""
+    table = aligned_zeros(bags.feature_count, per_chunk.shape[1])
+    _tally_by_feature(bags.rows, bags.features, bags.shares, per_chunk, table)
+    return table
+
+
 @kernel
 def _tally(
     documents: Ints,
@@ -139,3 +146,11 @@ def _weigh(rows: Ints, features: Ints, values: Floats, table: Floats, product: F
             for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
                 chunk_sum += load(table, features[entry], lane) * values[entry]
             store(product, chunk, lane, chunk_sum)
+
+
+@kernel
+def _tally_by_feature(rows: Ints, features: Ints, shares: Floats, per_chunk: Floats, table: Floats) -> None:
+    for lane in range(0, table.shape[1], LANES):
+        for chunk in range(len(rows) - 1):
+            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                add_to(table, features[entry], lane, load(per_chunk, chunk, lane) * shares[entry])

@@ -23,7 +23,6 @@ from structurer.text.chunking import choose_chunker
 from structurer.text.tokens import Tokens, tokenise
 
 LEAST_DISTINCT_CHUNKS = 4
-_TEXTS_TO_CHOOSE_A_MARK = 1000
 
 
 def fit(
@@ -34,7 +33,7 @@ def fit(
         check_guide(guide, options.tags)
         texts = [*texts, *sorted({judged.text for judged in guide.judged}.difference(texts))]
         options = replace(options, rungs=max(options.rungs, len(guide.leaves)))
-    chunker = choose_chunker(options.split, texts[:_TEXTS_TO_CHOOSE_A_MARK])
+    chunker = choose_chunker(options.split, texts)
     tokens = tokenise(texts, chunker)
     _check_enough_text(tokens, options)
     landmarks = None

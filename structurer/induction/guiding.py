@@ -11,10 +11,13 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, owners_of
+from structurer.arrays import Floats, Ints
 from structurer.errors import StructurerError
 from structurer.induction.anchors import Anchors, find_anchors
+from structurer.induction.evidence import tally_by_feature
 from structurer.induction.guide import Guide, GuideTag
+from structurer.induction.lanes import padded
+from structurer.induction.mixing import mix_rungs
 from structurer.induction.model import GUIDED, Model
 from structurer.induction.names import propose_names
 from structurer.induction.profile import Profile
@@ -26,7 +29,6 @@ _COARSEST_RUNG = 4
 _SEEDS_FOR_CLUSTERS = 50
 _SEEDS_FOR_WORDS = 1000
 """All seeded chunks together count as this many judged ones."""
-_SMOOTHING = 0.3
 _WORD_STRENGTH = 0.8
 _WORD_STRENGTH_ALONE = 2.5
 """For a tag that no cluster stands for, which has only its words to win chunks with."""
@@ -73,12 +75,12 @@ def _estimate(
     clusters = np.hstack(ladder).astype(np.float64)
     by_chance = np.outer(np.einsum("ck,c->k", clusters, weights) / weights.sum(), seeds.sum(axis=0))
     excess = np.maximum(np.einsum("ck,ct->kt", clusters, seeds) - by_chance, 0)
-    support = _scaled(excess, _SEEDS_FOR_CLUSTERS * len(ladder)) + np.einsum("ck,ct->kt", clusters, anchors.shown)
-
-    mixing = support + _scaled(support.sum(axis=0) + 1e-6, _SMOOTHING)
-    mixing /= mixing.sum(axis=1, keepdims=True)
+    hinted = _scaled(excess, _SEEDS_FOR_CLUSTERS * len(ladder))
     rung_of = np.repeat(np.arange(2, len(ladder) + 2), [rung.shape[1] for rung in ladder])
-    mixing[rung_of < min(_COARSEST_RUNG, rung_of[-1])] = 0
+    used = range(min(_COARSEST_RUNG, rung_of[-1]), rung_of[-1] + 1)
+    mixing = np.zeros_like(hinted)
+    mixing[rung_of >= used[0]] = mix_rungs(ladder[used[0] - 2 :], [hinted[rung_of == k] for k in used], anchors.shown)
+    support = hinted + np.einsum("ck,ct->kt", clusters, anchors.shown)
     free = _free_clusters(model, guide, support, clusters.sum(axis=0), rung_of)
 
     hints = _SEEDS_FOR_WORDS * seeds + anchors.shown
@@ -106,9 +108,7 @@ def _scaled(values: Floats, total: float) -> Floats:
 
 
 def _by_feature(chunks: Chunks, per_chunk: Floats) -> Floats:
-    bags, chunk_of = chunks.bags, owners_of(chunks.bags.rows)
-    sums = [np.bincount(bags.features, bags.shares * column[chunk_of], bags.feature_count) for column in per_chunk.T]
-    return np.stack(sums, axis=1)
+    return tally_by_feature(chunks.bags, padded(per_chunk))[:, : per_chunk.shape[1]]
 
 
 def _tree(guide: Guide, leaf_count: int) -> Tree:

@@ -1,7 +1,7 @@
 """Climbing the ladder with either method, and the fall-back from one to the other."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, takewhile
 from typing import NamedTuple, TypeVar
 
@@ -10,6 +10,7 @@ import numpy as np
 from structurer.arrays import Ints
 from structurer.induction.context import Context
 from structurer.induction.context_ladder import ContextRung, context_ladder
+from structurer.induction.entropy import Counts
 from structurer.induction.entropy_ladder import entropy_ladder
 from structurer.induction.features import Vocabulary
 from structurer.induction.flow import gain_cut
@@ -18,11 +19,12 @@ from structurer.induction.options import FitOptions, Method
 from structurer.induction.taggers import Chunks, EntropyTagger, Tagger
 from structurer.induction.threads import in_parallel
 from structurer.reporting import Reporter
+from structurer.text.stop_words import stop_words_of
 from structurer.text.tokens import Tokens
 
-LEAST_GAIN = 0.15
+LEAST_GAIN = 0.17
 # Embeddings add gain to any texts, and make the entropy criterion a much better way out.
-_LEAST_GAIN_WITH_LANDMARKS = 0.22
+_LEAST_GAIN_WITH_LANDMARKS = 0.24
 # A few dozen texts gain little even when they have fields, but a strict order gives those away.
 _LEAST_GAIN_IF_ORDERED = 0.05
 _ORDERED = 0.8
@@ -64,12 +66,12 @@ class Climber:
         try:
             return self._paper() if self.options.method == Method.PAPER else self._context()
         except _NoFields as reason:
-            return self._paper()._replace(fell_back=str(reason))
+            return self._paper(by_subject=True)._replace(fell_back=str(reason))
 
     def _context(self) -> Ladder:
         tokens, may_fall_back, wanted = self.tokens, self.options.method is None, self.options.tags or 2
         landmarks = self.landmarks and self.landmarks.sparing()
-        vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_pairs=True, landmarks=landmarks)
+        vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_order=True, landmarks=landmarks)
         chunks = Chunks(vocabulary.bags(tokens), tokens.chunks)
         context = Context(chunks, tokens.chunk_weights)
         thorough = self.options.top_rung if self.every_rung_counts else wanted
@@ -89,16 +91,18 @@ class Climber:
             raise _NoFields(f"The context method cannot fill {wanted} tags here")
         return Ladder(Method.CONTEXT, vocabulary, steps)
 
-    def _paper(self) -> Ladder:
-        vocabulary = Vocabulary.learn(self.tokens, _PAPER_MIN_CHUNKS, with_pairs=False, landmarks=self.landmarks)
+    def _paper(self, by_subject: bool = False) -> Ladder:
+        vocabulary = Vocabulary.learn(self.tokens, _PAPER_MIN_CHUNKS, with_order=False, landmarks=self.landmarks)
         chunks = Chunks(vocabulary.bags(self.tokens), self.tokens.chunks)
         distinct = np.unique(self.tokens.first_copies)
         counts = chunks.bags.word_counts(distinct[np.diff(chunks.bags.rows)[distinct] > 0], len(vocabulary))
+        emphasis = _subject_emphasis(vocabulary, counts) if by_subject else np.ones(len(vocabulary), dtype=np.int32)
+        counts = replace(counts, counts=counts.counts * emphasis[counts.words])
         ladder = entropy_ladder(counts, self.options.seed) if counts.row_count > 1 else []
-        steps = [
-            _step(EntropyTagger.estimate(counts, partition.labels, clusters), partition.information, chunks)
-            for clusters, partition in enumerate(self._up_to_the_top(ladder), start=2)
-        ]
+        steps = []
+        for clusters, partition in enumerate(self._up_to_the_top(ladder), start=2):
+            tagger = EntropyTagger.estimate(counts, partition.labels, clusters).emphasising(emphasis)
+            steps.append(_step(tagger, partition.information, chunks))
         return Ladder(Method.PAPER, vocabulary, _filled(steps))
 
     def _up_to_the_top(self, ladder: Iterable[_Rung]) -> Iterator[_Rung]:
@@ -106,6 +110,16 @@ class Climber:
             for rung in islice(ladder, self.options.top_rung - 1):
                 advance(1)
                 yield rung
+
+
+def _subject_emphasis(vocabulary: Vocabulary, counts: Counts) -> Ints:
+    """How many times each feature counts. With no fields to find, stop words would group chunks by their grammar."""
+    words = vocabulary.words
+    uses = np.bincount(counts.words, counts.counts, len(vocabulary)).astype(np.float64)
+    stop_words = stop_words_of(words, uses[: len(words)])
+    emphasis = np.full(len(vocabulary), 2, dtype=np.int32)
+    emphasis[: len(words)] -= np.array([word in stop_words for word in words], dtype=np.int32)
+    return emphasis
 
 
 def _check_for_fields(cut: ContextRung, least_gain: float) -> None:

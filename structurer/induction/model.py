@@ -1,10 +1,10 @@
 """A fitted model: a vocabulary, and a tagger for every rung and every split."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints
+from structurer.arrays import Bools, Floats, Ints
 from structurer.induction.features import Vocabulary
 from structurer.induction.summary import FitSummary
 from structurer.induction.taggers import Chunks, GuidedTagger, Tagger
@@ -27,6 +27,16 @@ class Model:
     @property
     def partitions(self) -> dict[str, int]:
         return {partition: tagger.cluster_count for partition, tagger in self.taggers.items()}
+
+    def forgetting(self, gone: Bools) -> "Model":
+        """The same model with no trace of some of the vocabulary's words."""
+        known, chunker = self.vocabulary.words, self.summary.chunker
+        # No text can hold a word with a question mark.
+        words = [f"?{number}" if gone[number] else word for number, word in enumerate(known)]
+        forgotten = set(known).difference(words)
+        openers = {word: share for word, share in chunker.openers.items() if word not in forgotten}
+        summary = replace(self.summary, chunker=replace(chunker, openers=openers))
+        return replace(self, summary=summary, vocabulary=replace(self.vocabulary, words=words))
 
     def chunks(self, tokens: Tokens) -> Chunks:
         return Chunks(self.vocabulary.bags(tokens), tokens.chunks)

@@ -16,13 +16,13 @@ _LARGEST_WEIGHT = 4
 
 
 def decode_with_returns(
-    evidence: Floats, documents: Ints, weights: Floats, chain: Floats, return_weights: Floats
+    evidence: Floats, entry_evidence: Floats, documents: Ints, weights: Floats, chain: Floats, return_weights: Floats
 ) -> Decoding:
-    first_pass = decode(evidence, documents, weights, chain)
+    first_pass = decode(evidence, documents, weights, chain, np.exp(entry_evidence))
     if not return_weights.any():
         return first_pass
     alone, again = return_weights
-    factors = np.exp(alone + (again - alone) * _entered_elsewhere(first_pass.entries, documents))
+    factors = np.exp(entry_evidence + alone + (again - alone) * _entered_elsewhere(first_pass.entries, documents))
     return decode(evidence, documents, weights, chain, factors)
 
 

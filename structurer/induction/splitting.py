@@ -34,7 +34,7 @@ def split_tagger(
     counts = chunks.bags.word_counts(rows, word_count)
     labels = best_of_starts(counts, parts, _STARTS, seed).labels if like is None else like[rows]
     by_word = EntropyTagger.estimate(counts, labels, parts).log_frequencies
-    # Word pairs, which follow the words in the vocabulary, weigh nothing.
+    # The other features, which follow the words in the vocabulary, weigh nothing.
     tagger = EntropyTagger(np.pad(by_word, ((0, len(model.vocabulary) - word_count), (0, 0))))
     sizes = np.bincount(tagger.posteriors(chunks)[rows].argmax(axis=1), minlength=parts)
     return tagger if sizes.all() else None

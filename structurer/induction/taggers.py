@@ -8,6 +8,7 @@ import numpy as np
 
 from structurer.arrays import Floats, Ints, owners_of, positions_of
 from structurer.induction.chain import Decoding
+from structurer.induction.entries import entry_evidence
 from structurer.induction.entropy import Counts
 from structurer.induction.evidence import weigh
 from structurer.induction.features import Bags
@@ -57,6 +58,10 @@ class EntropyTagger:
         table = counts.by_cluster(labels, clusters) + _WORD_SMOOTHING
         return cls(np.log(table / table.sum(axis=0)).astype(np.float32))
 
+    def emphasising(self, emphasis: Ints) -> "EntropyTagger":
+        """A tagger for which the words count in these proportions."""
+        return EntropyTagger((self.log_frequencies * (emphasis / emphasis.max(initial=1))[:, None]).astype(np.float32))
+
     @property
     def cluster_count(self) -> int:
         return int(self.log_frequencies.shape[1])
@@ -78,6 +83,10 @@ class ContextTagger:
     """(POSITION_BANDS, tags)"""
     chain: Floats
     return_weights: Floats
+    entry_weights: Floats
+    """(openings, tags)"""
+    softening: Floats
+    """The power that the chain's probabilities are raised to. It changes no tag, only the confidence."""
 
     @property
     def cluster_count(self) -> int:
@@ -88,11 +97,14 @@ class ContextTagger:
         evidence = weigh(bags, bags.shares, self.feature_weights) * chunks.scales[:, None]
         evidence += padded(self.position_weights)[chunks.bands]
         weights = np.ones(bags.chunk_count, dtype=np.float32)
-        return decode_with_returns(evidence, bags.documents, weights, self.chain, self.return_weights)
+        entering = entry_evidence(bags.openings, self.entry_weights)
+        return decode_with_returns(evidence, entering, bags.documents, weights, self.chain, self.return_weights)
 
     def posteriors(self, chunks: Chunks) -> Floats:
         """(chunks, tags)"""
-        return self.decode(chunks).posteriors[:, : self.cluster_count]
+        odds = self.decode(chunks).posteriors[:, : self.cluster_count] ** self.softening
+        shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+        return shares
 
 
 @dataclass(frozen=True)

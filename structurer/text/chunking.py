@@ -1,15 +1,17 @@
 """Texts to chunks. The chunks and the white space between them rebuild the text exactly."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from statistics import fmean, pstdev
 
 from structurer.errors import StructurerError, did_you_mean
+from structurer.text.openers import learn_openers
 from structurer.text.sentences import sentence_cuts
 
 MAX_CHUNK_CHARACTERS = 2000
+_TEXTS_TO_CHOOSE_A_MARK = 1000
 _CANDIDATE_MARKS = ".,;:!?/|\n。，"
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _UP_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
@@ -19,6 +21,8 @@ _UP_TO_LAST_SPACE = re.compile(r".*\s", re.DOTALL)
 class Chunker:
     marks: str | None = None
     """Cut after any of these characters; None cuts sentences, list items and paragraphs."""
+    openers: dict[str, float] = field(default_factory=dict)
+    """As `learn_openers` gives them."""
 
     def bounds(self, text: str) -> list[tuple[int, int]]:
         """The start and end of each chunk."""
@@ -39,7 +43,7 @@ class Chunker:
 
     def _cuts(self, text: str) -> Iterator[int]:
         if self.marks is None:
-            return sentence_cuts(text)
+            return sentence_cuts(text, self.openers)
         # A mark between two digits belongs to a number.
         marks = f"[{re.escape(self.marks)}]"
         return (mark.end() for mark in re.finditer(rf"(?!(?<=\d)[.,:]\d){marks}+", text))
@@ -66,12 +70,14 @@ def check_split(split: str) -> None:
         )
 
 
-def choose_chunker(split: str, texts: Iterable[str]) -> Chunker:
-    """The chunker that `--split` names. Only "flattest" reads the texts."""
+def choose_chunker(split: str, texts: Sequence[str]) -> Chunker:
+    """The chunker that `--split` names, fitted to the texts."""
     check_split(split)
     if split == "sentences":
-        return Chunker()
-    return Chunker(flattest_mark(list(texts)) if split == "flattest" else split.replace(r"\n", "\n"))
+        return Chunker(openers=learn_openers(chain.from_iterable(map(Chunker().chunks, texts))))
+    if split == "flattest":
+        return Chunker(flattest_mark(texts[:_TEXTS_TO_CHOOSE_A_MARK]))
+    return Chunker(split.replace(r"\n", "\n"))
 
 
 def flattest_mark(texts: Sequence[str]) -> str:

@@ -1,7 +1,10 @@
 """Where sentences, list items and paragraphs begin."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+
+from structurer.text.openers import CAPITAL, CAPITALISED
+from structurer.text.words import fold
 
 
 def _words(listing: str) -> frozenset[str]:
@@ -26,26 +29,35 @@ _CONNECTIVES = _words(
     "a an the of in on at to for from by with and or as is are was be near above called like that than "
     "le la les un une de du des à au aux en et ou par pour sur avec dans est"
 )
+# Nor on these, which are often followed by a noun that the writer stresses with a capital.
+_LEADERS = _CONNECTIVES | _words(
+    "my our your his her its their this these those no not very has have if when where while which who because "
+    "since but so into through about between after before notre votre nos vos ton ta tes son sa ses ce cette ces"
+)
+_SURE_OPENER = 0.7
+"""The share of its capitals that must open a chunk, for a learnt opener to be no part of a name before it."""
 
 _CLOSERS = r"""(?:["'”’)\]]|[ \u00a0\u202f]?»)*+"""
 _CANDIDATE = re.compile(
     # The lookahead lets the scan skip quickly over what can start no candidate.
-    r"(?=[.!?…。！？؟।\r\n\f\u2028\u2029•▪●◦■►➢✓✔·*\-A-Z])(?:"
+    rf"(?=[.!?…。！？؟।\r\n\f\u2028\u2029•▪●◦■►➢✓✔·*\-{CAPITAL}])(?:"
     rf"(?P<stop>[.!?…]++){_CLOSERS}"
     r"|(?P<sure>[。！？؟।]++[」』”’）]*+)"
     r"|(?P<line>[\r\n\f\u2028\u2029]\s*+)"
     r"|(?P<bullet>[•▪●◦■►➢✓✔]|(?<=\s)·|(?<= )(?:-|\*++ ?)(?=[A-ZÀ-Ý][a-zà-ÿ]))"
-    rf"|(?<=[a-zà-ÿ0-9)] )(?P<opener>{'|'.join(sorted(_OPENERS))})(?=[ '’][a-zà-ÿ]))"
+    rf"|(?<=[a-zà-ÿ0-9)] )(?P<opener>{'|'.join(sorted(_OPENERS))})(?=[ '’][a-zà-ÿ])"
+    rf"|(?<=[\w\u0300-\u036f)\]] )(?P<capital>{CAPITALISED})(?=[\w/'’-]*+ [a-zà-ÿ]))"
 )
 _NEXT_WORD = re.compile(r"""(\s*+)["'“‘«(\[]*+(\w{0,30})""")
 _LIST_MARK = re.compile(r"[-–—*+#>]|\(?\w{1,2}[.)]\s")
+_NUMBER = re.compile(r"\d+|\w{1,3}\)")
 _DOTTED = re.compile(r"(?:[^\W\d]{1,2}\.)+[^\W\d]")
 _ADDRESS = re.compile(r"://|^www\b|@")
 _LINE_BREAK = re.compile(r"\r\n|[\r\n\u2028]")
 _WRAP_WIDTHS = range(55, 101)
 
 
-def sentence_cuts(text: str) -> Iterator[int]:
+def sentence_cuts(text: str, openers: Mapping[str, float]) -> Iterator[int]:
     """Offsets at which a new chunk may start, in order. White space on either side is not trimmed."""
     last_cut = line_start = 0
     for candidate in _CANDIDATE.finditer(text):
@@ -59,6 +71,9 @@ def sentence_cuts(text: str) -> Iterator[int]:
             case "opener":
                 before = _token_before(text, start)
                 cut = start if before.lower() not in _CONNECTIVES else 0
+            case "capital":
+                share = openers.get(fold(candidate.group()))
+                cut = start if share and _ends_before_opener(_token_before(text, start), share) else 0
             case "bullet":
                 cut = start
             case _:
@@ -71,6 +86,12 @@ def sentence_cuts(text: str) -> Iterator[int]:
 def _token_before(text: str, offset: int) -> str:
     tokens = text[max(0, offset - 60) : offset].rsplit(None, 1)
     return tokens[-1].lstrip("([\"'“«") if tokens else ""
+
+
+def _ends_before_opener(token: str, share: float) -> bool:
+    if token.lower() in _LEADERS or _NUMBER.fullmatch(token):
+        return False
+    return share >= _SURE_OPENER or not token[:1].isupper()
 
 
 def _stop_ends_sentence(text: str, stop: re.Match[str], last_cut: int) -> bool:

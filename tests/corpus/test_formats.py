@@ -1,5 +1,6 @@
 """formats/ keeps a tiny synthetic folder of each format version, beside its XML. Never build them again."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -27,3 +28,13 @@ def test_a_folder_of_each_format_opens_whole(version, tmp_path, exported):
     assert "fixture" in structurer.evaluate_tags(corpus).judged_by
     assert "fixture" in structurer.evaluate_search(corpus).judged_by
     assert [leaf.name for leaf in structurer.undo_edit(corpus).tree.leaves] == ["place", "basic", "options"]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_folder_of_each_format_keeps_its_tags_when_written_to(version, tmp_path):
+    corpus = structurer.open_corpus(shutil.copytree(FORMATS / str(version), tmp_path / "old"))
+    before = {document.id: chunks for document, chunks in corpus.tagged()}
+    gone, _ = next(corpus.tagged())
+    corpus = structurer.add(structurer.remove(corpus, gone.id), [gone]).corpus
+    assert {document.id: chunks for document, chunks in corpus.tagged()} == before
+    assert json.loads((corpus.folder.path / "structurer.json").read_text())["format"] == FORMAT_VERSION

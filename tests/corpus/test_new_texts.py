@@ -91,7 +91,7 @@ def test_row_numbers_go_on_and_are_never_given_twice(folder, documents, tmp_path
     "take_out", [lambda f: remove(f, "private"), lambda f: add(f, [Document("private", "Hello.")], replace=True)]
 )
 def test_no_trace_of_a_removed_text_stays(documents, tmp_path, take_out):
-    text = " ".join(f"Call Xyzzyplugh on {day}." for day in ("Monday", "Tuesday", "Friday", "Saturday", "Sunday"))
+    text = " ".join(f"Xyzzyplugh calls on {day}." for day in ("Monday", "Tuesday", "Friday", "Saturday", "Sunday"))
     private = Document("private", text, {"xyzzyplugh": "xyzzyplugh"})
     corpus = structurer.build([private, *documents], tmp_path, tags=4, rungs=4)
     (copy := tmp_path / "basex" / "corpus_0").mkdir(parents=True)
@@ -102,7 +102,7 @@ def test_no_trace_of_a_removed_text_stays(documents, tmp_path, take_out):
             path.name for path in tmp_path.rglob("*") if path.is_file() and b"xyzzyplugh" in path.read_bytes().lower()
         }
 
-    assert holders() == {"store.sqlite", "model.npz", "txt.basex"}
+    assert holders() == {"store.sqlite", "model.npz", "model.json", "txt.basex"}
     take_out(tmp_path)
     assert holders() == set()
     assert list(open_corpus(tmp_path).tagged())[-300:] == list(corpus.tagged())[1:]

@@ -35,9 +35,45 @@ def test_the_demo_recovers_the_papers_two_parents(leaflets):
 
 def test_real_listings_give_their_fields_with_names_that_fit(boston):
     fields = TrueFields.of(boston)
-    assert fields.score(boston.leaves).nmi > 0.6
+    assert fields.score(boston.leaves).nmi > 0.65
     assert "transport" in fields.tags_of_field["transit"][0]
     assert "rules" in fields.tags_of_field["house_rules"][0]
+
+
+def test_mean_confidence_is_near_the_share_that_is_right(boston):
+    fields = TrueFields.of(boston)
+    leaves, confidence = boston.assignments(slice(None))
+    expected = np.average(confidence / 100, weights=fields.counts.sum(axis=1))
+    assert expected == pytest.approx(fields.score(leaves).accuracy, abs=0.06)
+
+
+def test_how_a_chunk_opens_shows_where_a_field_begins():
+    random = Random(0)
+
+    def field(own_words):
+        # Half the chunks say nothing of their field, so only "Firstly" can place the bound between the two.
+        bodies = [
+            random.choice([own_words, ["plain", "usual", "normal", "common"]]) for _ in range(random.randint(3, 8))
+        ]
+        starts = ["Firstly", *["Also"] * len(bodies)]
+        return [
+            " ".join([start, *random.choices(body, k=6)]) + "." for start, body in zip(starts, bodies, strict=False)
+        ]
+
+    documents = [(field(["pool", "spa", "gym", "bar"]), field(["fee", "tax", "euro", "cost"])) for _ in range(200)]
+    labels, *_ = labels_of([" ".join(one + two) for one, two in documents], tags=2, rungs=2, method="context")
+    is_first = np.concatenate([[True] * len(one) + [False] * len(two) for one, two in documents])
+    assert np.mean((labels == labels[0]) == is_first) > 0.99
+
+
+def test_the_fall_back_groups_by_subject_where_the_paper_groups_by_grammar():
+    random = Random(0)
+    grammars = [["we", "were", "there", "and", "had", "our"], ["it", "is", "the", "that", "you", "will"]]
+    subjects = [["soup", "pasta", "salad", "steak", "curry"], ["waiter", "hostess", "manager", "chef", "barman"]]
+    texts = [" ".join(random.sample(grammars[n // 2 % 2], 4) + random.sample(subjects[n % 2], 3)) for n in range(400)]
+    by_default, by_paper = (labels_of(texts, tags=2, rungs=2, method=method)[0] for method in (None, "paper"))
+    assert np.array_equal(by_default == by_default[0], np.tile([True, False], 200))
+    assert np.array_equal(by_paper == by_paper[0], np.tile([True, True, False, False], 100))
 
 
 @pytest.mark.parametrize("method", ["context", "paper"])
@@ -67,7 +103,7 @@ def test_only_real_texts_with_no_fields_fall_back(corpora, name, count, method):
 
 def test_an_explicit_context_never_falls_back():
     with pytest.raises(StructurerError, match="--method paper"):
-        fit(SENTENCES, FitOptions(method="context"))
+        fit(SENTENCES, FitOptions(method="context", split="|"))
 
 
 def test_fields_that_alternate_are_not_forced_into_one_run_each():

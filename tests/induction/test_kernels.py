@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import pairwise, product
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -11,7 +12,7 @@ from structurer.api.demo.leaflets import synthetic_leaflets
 from structurer.arrays import offsets_of, owners_of
 from structurer.induction import entropy, lanes
 from structurer.induction.chain import decode
-from structurer.induction.evidence import PRIOR_STRENGTH, Tallies, weigh
+from structurer.induction.evidence import PRIOR_STRENGTH, Tallies, tally_by_feature, weigh
 from structurer.induction.features import Vocabulary
 from structurer.induction.lanes import padded
 from structurer.text.chunking import Chunker
@@ -28,13 +29,17 @@ def tokens():
 
 @pytest.fixture(scope="module")
 def bags(tokens):
-    return Vocabulary.learn(tokens, 2, with_pairs=True).bags(tokens)
+    return Vocabulary.learn(tokens, 2, with_order=True).bags(tokens)
 
 
 def dense(bags, values):
     matrix = np.zeros((bags.chunk_count, bags.feature_count))
     matrix[owners_of(bags.rows), bags.features] = values
     return matrix
+
+
+def openings(words):
+    return [*(("early", word) for word in words[:3]), *(crc32(word[-3:].encode()) for word in words[:1])]
 
 
 def test_vector_log_and_exp():
@@ -51,13 +56,16 @@ def test_vector_log_and_exp():
     np.testing.assert_allclose(exps, np.exp(logs), rtol=1e-4)
 
 
-def test_bags_hold_words_and_pairs_with_their_shares(tokens, bags):
+def test_bags_hold_words_pairs_and_openings_with_their_shares(tokens, bags):
     chunks = [chunk.split() for chunk in tokens.digitless.folded_chunks()]
-    counted = [Counter([*words, *pairwise(["^", *words])]) for words in chunks]
+    counted = [Counter([*words, *pairwise(["^", *words]), *openings(words)]) for words in chunks]
     holders = Counter(feature for chunk in counted for feature in chunk)
-    vocabulary = Vocabulary.learn(tokens, 2, with_pairs=True)
+    vocabulary = Vocabulary.learn(tokens, 2, with_order=True)
     words = [*vocabulary.words, "^"]
     names = vocabulary.words + [(words[code // len(words)], words[code % len(words)]) for code in vocabulary.pairs]
+    names += [
+        ("early", words[code]) if code < len(words) - 1 else code - len(words) + 1 for code in vocabulary.openings
+    ]
     assert set(names) == {feature for feature, count in holders.items() if count >= 2}
 
     counts = np.array([[chunk[name] for name in names] for chunk in counted])
@@ -89,6 +97,13 @@ def test_evidence_follows_its_formula(tokens, bags, tags):
     weights = np.log((observed + prior) / (expected + prior)) - offset
     np.testing.assert_allclose(tallies.feature_weights(), weights, atol=1e-4)
     np.testing.assert_allclose(weigh(bags, bags.shares, weights)[:, :tags], x @ weights, atol=1e-4)
+    np.testing.assert_allclose(tally_by_feature(bags, padded(g))[:, :tags], x.T @ g, atol=1e-4)
+
+
+def test_the_openings_are_the_last_features_with_full_shares(bags):
+    assert bags.opening_count > 0
+    held = dense(bags, bags.shares)[:, -bags.opening_count :] > 0
+    np.testing.assert_array_equal(dense(bags.openings, bags.openings.shares), held)
 
 
 @pytest.mark.parametrize("tags", TAG_COUNTS)

@@ -61,7 +61,7 @@ def test_chunks_and_white_space_rebuild_the_text(text, marks):
     assert all(chunk and chunk == chunk.strip() for chunk in parts[1::2])
 
 
-@pytest.mark.parametrize("unit", ["word ", "x", ". ", "! a", "\n", "1. ", "'", "a. ", "*", "• ", " The a"])
+@pytest.mark.parametrize("unit", ["word ", "x", ". ", "! a", "\n", "1. ", "'", "a. ", "*", "• ", " The a", " Aa/a"])
 def test_a_huge_text_is_cut_into_bounded_chunks(unit):
     text = "Start" + unit * 20_000 + "end"
     chunks = Chunker().chunks(text)
@@ -85,3 +85,36 @@ def test_the_flattest_mark_has_the_most_even_chunks():
 def test_a_split_that_cannot_work_is_refused(split, message):
     with pytest.raises(StructurerError, match=message):
         choose_chunker(split, ["no marks here"])
+
+
+# "Towels" and "Équipe" always open a sentence, "Guests" mostly does, and "Lyon" seldom.
+LESSONS = [
+    f"Towels lie in box {n}. Équipe de nuit {n}. Guests use door {n}. Guests ring bell {n}. We like all Guests, {n}. "
+    f"Lyon is {n} km off. We love Lyon and Lyon loves {n}."
+    for n in range(12)
+]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "Near the park| Guests use the lift",
+        "Near the park (very quiet)| Towels/sheets are free",
+        "Près du café| Équipe sur place",
+        "Pre\u0300s du cafe\u0301| E\u0301quipe sur place",
+        "Close to Union Square| Towels are free",
+        "We joined the Happy Guests club",
+        "Come and visit Lyon by night",
+        "We wash your Towels every day",
+        "Read the new Guests Handbook first",
+        "You get 2 Towels each, and (b) Towels are free",
+    ],
+)
+def test_a_corpus_teaches_where_its_writers_leave_out_stops(case):
+    text = case.replace("|", "")
+    assert choose_chunker("sentences", LESSONS).chunks(text) == [chunk.strip() for chunk in case.split("|")]
+    assert Chunker().chunks(text) == [text]
+
+
+def test_copies_of_one_sentence_teach_no_opener():
+    assert choose_chunker("sentences", ["Towels are free."] * 50).openers == {}
