@@ -40,7 +40,8 @@ class Tallies:
     def held_out_evidence(self, scales: Floats) -> Floats:
         """(chunks, padded tags): each chunk's evidence, with its own part of the tallies left out."""
         evidence = np.empty_like(self._posteriors)
-        _held_out_evidence(*self._arrays(), self._prior, self._offset, scales, evidence)
+        ratios = aligned_zeros(int(np.diff(self._bags.rows).max(initial=0)), LANES)
+        _held_out_evidence(*self._arrays(), self._prior, self._offset, scales, ratios, evidence)
         return evidence
 
     def feature_weights(self) -> Floats:
@@ -120,6 +121,7 @@ def _held_out_evidence(
     priors: Floats,
     offsets: Floats,
     scales: Floats,
+    ratios: Floats,
     evidence: Floats,
 ) -> None:
     width = posteriors.shape[1]
@@ -129,12 +131,16 @@ def _held_out_evidence(
             for chunk in range(documents[document], documents[document + 1]):
                 own_observed = load(posteriors, chunk, lane) * weights[chunk]
                 own_expected = load(document_means, document, lane) * weights[chunk]
-                chunk_evidence = splat(0)
-                for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                first, last = unsigned(rows[chunk]), unsigned(rows[chunk + 1])
+                # Two short loops let the processor overlap many entries, which one long loop does not.
+                for entry in range(first, last):
                     feature, share = features[entry], shares[entry]
                     observed = maximum(load(table, feature, lane) - own_observed * share, 0)
                     expected = maximum(load(table, feature, width + lane) - own_expected * share, 0)
-                    chunk_evidence += (log((observed + prior) / (expected + prior)) - offset) * share
+                    store(ratios, entry - first, 0, (observed + prior) / (expected + prior))
+                chunk_evidence = splat(0)
+                for entry in range(first, last):
+                    chunk_evidence += (log(load(ratios, entry - first, 0)) - offset) * shares[entry]
                 store(evidence, chunk, lane, chunk_evidence * scales[chunk])
 
 

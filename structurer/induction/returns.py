@@ -35,12 +35,15 @@ def estimate_returns(decoding: Decoding, documents: Ints, weights: Floats, chain
     predicted[1:, :tags] = np.einsum("cj,jk->ck", decoding.posteriors[:-1, :tags], switches)
     predicted[documents[:-1][np.diff(documents) > 0], :tags] = chain[tags, :tags]
     elsewhere = _entered_elsewhere(decoding.entries, documents)
-    ratios = [
-        (np.einsum("c,ck,ck", weights, case, decoding.entries) + 1)
-        / (np.einsum("c,ck,ck", weights, case, predicted) + 1)
-        for case in (1 - elsewhere, elsewhere)
-    ]
-    return np.clip(_STRENGTH * np.log(ratios), -_LARGEST_WEIGHT, _LARGEST_WEIGHT).astype(np.float32)
+    seen, expected = (_by_case(entries, elsewhere, weights) for entries in (decoding.entries, predicted))
+    log_ratios = _STRENGTH * np.log((seen + 1) / (expected + 1))
+    return np.clip(log_ratios, -_LARGEST_WEIGHT, _LARGEST_WEIGHT).astype(np.float32)
+
+
+def _by_case(entries: Floats, elsewhere: Floats, weights: Floats) -> Floats:
+    weighted = entries * weights[:, None]
+    again = (weighted * elsewhere).sum()
+    return np.array([max(weighted.sum() - again, 0), again])
 
 
 def _entered_elsewhere(entries: Floats, documents: Ints) -> Floats:

@@ -38,11 +38,14 @@ _SURE_OPENER = 0.7
 """The share of its capitals that must open a chunk, for a learnt opener to be no part of a name before it."""
 
 _CLOSERS = r"""(?:["'”’)\]]|[ \u00a0\u202f]?»)*+"""
+_TITLE_ENDINGS = "|".join(sorted({title[-3:] for title in _TITLES if title[-3:].isalpha() and len(title) > 2}))
+# Most stops are of this kind, and need no closer look.
+_PLAIN_STOP = rf"[.!?](?= [A-Z])(?<=[a-z]{{3}}.)(?<!(?:{_TITLE_ENDINGS}).)"
 _CANDIDATE = re.compile(
     # The lookahead lets the scan skip quickly over what can start no candidate.
     rf"(?=[.!?…。！？؟।\r\n\f\u2028\u2029•▪●◦■►➢✓✔·*\-{CAPITAL}])(?:"
-    rf"(?P<stop>[.!?…]++){_CLOSERS}"
-    r"|(?P<sure>[。！？؟।]++[」』”’）]*+)"
+    rf"(?P<sure>{_PLAIN_STOP}|[。！？؟।]++[」』”’）]*+)"
+    rf"|(?P<stop>[.!?…]++){_CLOSERS}"
     r"|(?P<line>[\r\n\f\u2028\u2029]\s*+)"
     r"|(?P<bullet>[•▪●◦■►➢✓✔]|(?<=\s)·|(?<= )(?:-|\*++ ?)(?=[A-ZÀ-Ý][a-zà-ÿ]))"
     rf"|(?<=[a-zà-ÿ0-9)] )(?P<opener>{'|'.join(sorted(_OPENERS))})(?=[ '’][a-zà-ÿ])"
