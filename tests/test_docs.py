@@ -49,6 +49,17 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings]
 
 
+def test_the_readme_shows_what_the_demo_gives(leaflets, run):
+    transcript = re.search(r"```console\n(.*?)```", PAGES[ROOT / "README.md"], re.DOTALL)[1]
+    demo, *later = transcript.split("$ structurer ")[1:]
+    assert demo.startswith("demo --out leaflets")
+    assert later
+    for step in later:
+        command, _, shown = step.partition("\n")
+        done = run(*(leaflets.folder.path if word == "leaflets" else word for word in command.split()))
+        assert done.stdout + done.stderr == shown
+
+
 def test_the_tutorial_runs(tmp_path):
     script = "".join(re.findall(r"```sh\n(.*?)```", PAGES[ROOT / "docs" / "tutorial.md"], re.DOTALL))
     settings = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

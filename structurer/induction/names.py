@@ -22,8 +22,8 @@ _CANDIDATES = 6
 _HEADING_BONUS = 6
 _HEADING_SHARE = 0.4
 """A heading names the tag if it scores this share of the best word's score."""
-_RIVAL_SHARE = 0.7
-"""A second heading joins the name if it scores this share of the first one's score."""
+_TIED_SHARE = 0.7
+"""Of the headings that score this share of the best one's score, one that ends a set phrase says most."""
 _COLLOCATION_SHARE = 0.3
 """A word joins the name if it stands beside the noun in this share of the noun's uses in the tag."""
 _STEM_LETTERS = 5
@@ -100,20 +100,18 @@ class _Nouns:
         return scores
 
     def phrases(self, tag: range, scores: Floats) -> list[tuple[str, list[str]]]:
-        """The best words with different stems, each with the phrase that it usually stands in, or its rival."""
+        """The best words with different stems, each with the phrase that it usually stands in."""
         chosen: list[int] = []
         for word in np.argsort(-scores, kind="stable")[: 5 * _CANDIDATES].tolist():
             if scores[word] > 0 and not any(_same_stem(self._words[word], self._words[other]) for other in chosen):
                 chosen.append(word)
         headings = [word for word in chosen if self._is_heading[word]]
         if headings and scores[headings[0]] >= _HEADING_SHARE * scores[chosen[0]]:
-            chosen.sort(key=lambda word: word != headings[0])
-        phrases = [self._phrase(word, tag) for word in chosen[:_CANDIDATES]]
-        is_disputed = len(headings) > 1 and scores[headings[1]] >= _RIVAL_SHARE * scores[headings[0]]
-        if is_disputed and phrases[0] == headings[:1]:
-            phrases[0] = headings[:2]
+            tied = (word for word in headings if scores[word] >= _TIED_SHARE * scores[headings[0]])
+            heading = next((word for word in tied if self._phrase(word, tag)[0] != word), headings[0])
+            chosen.sort(key=lambda word: word != heading)
         spelling = self._profile.spelling
-        return [(spelling(word), [*map(spelling, phrase)]) for word, phrase in zip(chosen, phrases, strict=False)]
+        return [(spelling(word), [*map(spelling, self._phrase(word, tag))]) for word in chosen[:_CANDIDATES]]
 
     def _phrase(self, word: int, tag: range) -> list[int]:
         profile, uses = self._profile, np.flatnonzero(self._ids == word)
