@@ -24,7 +24,7 @@ from structurer.text.tokens import Tokens
 
 LEAST_GAIN = 0.17
 # Embeddings add gain to any texts, and make the entropy criterion a much better way out.
-_LEAST_GAIN_WITH_LANDMARKS = 0.24
+_LEAST_GAIN_WITH_LANDMARKS = 0.22
 # A few dozen texts gain little even when they have fields, but a strict order gives those away.
 _LEAST_GAIN_IF_ORDERED = 0.05
 _ORDERED = 0.8
