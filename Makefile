@@ -16,7 +16,7 @@ test: .venv/.installed-dev system-packages
 
 benchmarks: .venv/.installed-benchmarks system-packages
 	$(BIN)/python -m benchmarks.quality --embeddings sentence-transformers/all-MiniLM-L6-v2
-	for name in evaluation guided steering speed search workbench kills scale; do \
+	for name in held_out evaluation guided steering speed search workbench kills scale; do \
 		$(BIN)/python -m benchmarks.$$name || exit; \
 	done
 

@@ -19,6 +19,7 @@ from structurer.evaluation.measures import majority, nmi
 from structurer.evaluation.true_fields import TrueFields, position_labels
 
 SEEDS = (0, 1, 2)
+SYSTEMS = {"default": {}, "no --tags": {"tags": None}, "paper": {"method": "paper"}}
 UNORDERED = "semeval_restaurants_en"
 # The first prototype's NMI, less the tolerance: 0.02, or 0.05 below its entropy criterion where there is no order.
 FLOORS = dict(zip(FIELD_COUNTS, (0.539, 0.412, 0.506, 0.657, 0.252, 0.702, 0.393, 0.113), strict=True))
@@ -26,12 +27,11 @@ CONFIDENCE_BANDS = (0, 50, 70, 90, 99, 101)
 NEAR_STEPS = 3
 
 
-def measure(name, systems, rivals, scratch):
+def measure(documents, fields, systems, rivals, scratch):
     """The mean NMI of each system and rival; the default's agreement between seeds; and one default build."""
-    documents, fields = documents_of(name), FIELD_COUNTS[name]
     builds = {
         system: [
-            structurer.build(documents, scratch / f"{name}-{number}-{seed}", **{"tags": fields, **options}, seed=seed)
+            structurer.build(documents, scratch / f"{number}-{seed}", **{"tags": fields, **options}, seed=seed)
             for seed in SEEDS
         ]
         for number, (system, options) in enumerate(systems.items())
@@ -104,12 +104,15 @@ def main():
         from benchmarks.rivals import RIVALS
 
         rivals = RIVALS
-    systems = {"default": {}, "no --tags": {"tags": None}, "paper": {"method": "paper"}}
+    systems = dict(SYSTEMS)
     if arguments.embeddings:
         systems["embeddings"] = {"embeddings": arguments.embeddings}
 
     with TemporaryDirectory() as scratch:
-        measured = [measure(name, systems, rivals, Path(scratch)) for name in FIELD_COUNTS]
+        measured = [
+            measure(documents_of(name), fields, systems, rivals, Path(scratch, name))
+            for name, fields in FIELD_COUNTS.items()
+        ]
         runs, agreement, truths = (dict(zip(FIELD_COUNTS, part, strict=True)) for part in zip(*measured, strict=True))
         mean = {name: {system: fmean(scores) for system, scores in own.items()} for name, own in runs.items()}
         rows = [[name, *own.values()] for name, own in mean.items()]
