@@ -7,7 +7,7 @@ from structurer.induction.chain import Decoding
 from structurer.induction.evidence import tally_by_feature, weigh
 from structurer.induction.features import Bags
 
-STRENGTH = 0.3
+_STRENGTH = 0.3
 _PRIOR = 3
 
 
@@ -23,5 +23,5 @@ def estimate_entries(decoding: Decoding, openings: Bags, weights: Floats, tags: 
     rate = entering.sum(axis=0) / (holding.sum(axis=0) + 1e-6)
     staying = np.maximum(holding - entering, 0)
     ratios = (entering + _PRIOR) / (holding * rate + _PRIOR) * (holding * (1 - rate) + _PRIOR) / (staying + _PRIOR)
-    log_odds: Floats = STRENGTH * np.log(ratios)
+    log_odds: Floats = _STRENGTH * np.log(ratios)
     return log_odds
