@@ -14,7 +14,7 @@ import numpy as np
 import structurer
 from benchmarks.corpora import FIELD_COUNTS, FOLDER, documents_of
 from benchmarks.report import show
-from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
+from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topics
 from structurer.evaluation.true_fields import TrueFields, position_labels
 from structurer.render.evaluation import search_report, tags_report
 from structurer.render.sheets import TableFormat

@@ -25,9 +25,9 @@ import numpy as np
 from tabulate import tabulate
 
 import structurer
-from structurer.api.demo.leaflets import synthetic_leaflets
-from structurer.api.judging import TagJudging
-from structurer.corpus.judgements import tag_judgements
+from structurer.api.judge import TagJudging
+from structurer.api.leaflets import synthetic_leaflets
+from structurer.evaluation.judgements import tag_judgements
 
 KINDS = ("build", "add", "replace", "remove", "rename", "merge", "move", "split", "recut", "undo", "judge")
 _FILE_EVENTS = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.link", "os.chmod", "sqlite3.connect")

@@ -8,7 +8,7 @@ from sib import SIB
 from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from structurer.induction.sampling import content_hash
+from structurer.text.document import content_hash
 
 STARTS = 10
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

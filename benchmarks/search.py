@@ -19,7 +19,7 @@ from tabulate import tabulate
 
 import structurer
 from benchmarks.corpora import derived_documents
-from structurer.api.querying import open_engine
+from structurer.api.query import open_engine
 from structurer.query.basex.server import find_jar, find_java
 from structurer.text.words import words_of
 

@@ -20,7 +20,7 @@ from tabulate import tabulate
 import structurer
 from benchmarks.corpora import documents_of
 from benchmarks.serving import chromium, serving
-from structurer.api.demo.story import tag_of_field
+from structurer.api.demo import tag_of_field
 
 REPEATS = 5
 CLIENTS = 32

@@ -6,7 +6,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["text", "induction", "corpus", "query", "evaluation", "api", "render", "web", "cli"]
+LAYERS = ["text", "readers", "tags", "induction", "corpus", "query", "evaluation", "api", "render", "web", "cli"]
 
 
 def test_imports_point_only_up_the_layers():

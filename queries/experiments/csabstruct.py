@@ -11,8 +11,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from structurer.corpus.topics import read_topics
-from structurer.corpus.trec import qrels_lines
+from structurer.evaluation.topics import qrels_lines, read_topics
 from structurer.text.words import words_of
 
 SPLITS = ("train", "dev", "test")

@@ -5,9 +5,8 @@ python leaflets.py > leaflets.qrels
 
 from pathlib import Path
 
-from structurer.api.demo.leaflets import synthetic_leaflets
-from structurer.corpus.topics import read_topics
-from structurer.corpus.trec import qrels_lines
+from structurer.api.leaflets import synthetic_leaflets
+from structurer.evaluation.topics import qrels_lines, read_topics
 from structurer.text.words import fold, words_of
 
 FACTS = {

@@ -7,23 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from structurer.api.applying import Fitted
-from structurer.api.drift import Drift
-from structurer.api.guiding import as_guide
-from structurer.api.tagging import Tagging, Texts, as_documents, batches
+from structurer.api.build import as_guide
+from structurer.api.update import Fitted
+from structurer.corpus.chunk_table import TaggedDocument, tagged_documents
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.frames import Tabular
+from structurer.corpus.drift import Drift
+from structurer.corpus.indexing import Tagging, Texts, as_documents, batches
 from structurer.corpus.model_file import card_of
-from structurer.corpus.records import chunk_rows, wide_rows
-from structurer.corpus.tag_state import TagState
-from structurer.corpus.tagged import TaggedDocument, tagged_documents
+from structurer.corpus.rows import Tabular, chunk_rows, wide_rows
 from structurer.errors import StructurerError
-from structurer.induction.fit import fit
-from structurer.induction.guide import Guide
+from structurer.induction.fit import fit, fitting_sample
 from structurer.induction.options import FitOptions
-from structurer.induction.sampling import content_hash, fitting_sample
-from structurer.induction.tree import Tree
 from structurer.reporting import SILENT, Reporter
+from structurer.tags.guide import Guide
+from structurer.tags.state import TagState
+from structurer.tags.tree import Tree
+from structurer.text.document import content_hash
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,7 +72,8 @@ class Structurer:
     def fit(self, texts: Texts) -> "Structurer":
         """The same texts and options give the same tags as `build`, in any order."""
         documents = list(as_documents(texts, self._reporter))
-        sample = fitting_sample(sorted((document.text for document in documents), key=content_hash))
+        bodies = sorted((document.body for document in documents), key=lambda body: content_hash(body.text))
+        sample = fitting_sample(bodies)
         model, tree = fit(sample, self.options, self._reporter, self._guide)
         for note in model.summary.notes:
             self._reporter.note(note)
@@ -82,11 +82,11 @@ class Structurer:
         return self
 
     def transform(self, texts: Texts) -> TaggedTexts:
-        tagging, card = Tagging(self._fitted.model), self._fitted.tags.card
+        tagging = Tagging(self._fitted.model)
         documents: list[TaggedDocument] = []
         for batch in batches(as_documents(texts, self._reporter)):
             table = tagging.tag(tagging.tokenise(batch))
-            documents += tagged_documents(batch, np.arange(len(batch)), table, self.tree, card)
+            documents += tagged_documents(batch, np.arange(len(batch)), table, self.tree, tagging.model.partitions)
         return TaggedTexts(documents, self.tree, self._fitted.drift(tagging))
 
     def fit_transform(self, texts: Texts) -> TaggedTexts:

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import pkgutil
 import signal
 import sys
 from importlib import import_module
@@ -12,10 +11,27 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from structurer.cli import commands
 from structurer.cli.output import note
-from structurer.errors import StructurerError, did_you_mean
+from structurer.errors import StructurerError, did_you_mean, naming_flags
 
+_MODULE_OF_COMMAND = {
+    "add": "update",
+    "apply": "update",
+    "build": "build",
+    "demo": "build",
+    "evaluate": "evaluate",
+    "export": "export",
+    "judge": "evaluate",
+    "remove": "update",
+    "report": "serve",
+    "search": "search",
+    "serve": "serve",
+    "show": "tags",
+    "tags": "tags",
+    "xpath": "query",
+    "xquery": "query",
+}
+"""Each module has a Typer named COMMAND_app."""
 _STYLE: dict[str, Any] = {"add_completion": False, "rich_markup_mode": None}
 
 
@@ -23,15 +39,15 @@ class _LazyCommands(TyperGroup):
     """Imports only the command that runs, so that a search does not pay for numba or a web server."""
 
     def list_commands(self, ctx: Any) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        return list(_MODULE_OF_COMMAND)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         names = self.list_commands(ctx)
         if cmd_name not in names:
             ctx.fail(f"No such command {cmd_name!r}.{did_you_mean(cmd_name, names)}")
-        own: typer.Typer = import_module(f"{commands.__name__}.{cmd_name}").app
+        own: typer.Typer = getattr(import_module(f"structurer.cli.{_MODULE_OF_COMMAND[cmd_name]}"), f"{cmd_name}_app")
         holder = typer.Typer(**_STYLE)
-        # A module with several commands is a group of sub-commands.
+        # A Typer with several commands is a group of sub-commands.
         holder.add_typer(own, name=cmd_name if len(own.registered_commands) > 1 else None, no_args_is_help=True)
         return typer.main.get_group(holder).commands[cmd_name]
 
@@ -63,9 +79,16 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    execute(sys.argv[1:])
+
+
+@naming_flags()
+def execute(arguments: list[str]) -> None:
+    """Run one command, and exit with its status."""
     try:
         try:
-            app()
+            # Given its arguments, Typer does not expand `*` and `$` in them on Windows.
+            app(arguments)
         finally:
             sys.stdout.flush()
     except BrokenPipeError:

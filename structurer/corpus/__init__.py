@@ -1,1 +1,1 @@
-"""The corpus folder: store and index, model file, people's files, XML and other exports."""
+"""The corpus folder: store and index, model file, XML and other exports."""

@@ -1,13 +1,17 @@
-"""A generation's chunks as arrays: offsets and cluster numbers, and no tag names."""
+"""A generation's chunks: as arrays of offsets and cluster numbers, and as objects with their tags' names."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, offsets_of, owners_of
+from structurer.arrays import Floats, Ints, offsets_of, owners_of, take_groups
+from structurer.tags.partitions import LeafFinder, Partitions
+from structurer.tags.tree import Tree
+from structurer.text.document import Document
 from structurer.text.tokens import Tokens
 
 
@@ -26,7 +30,7 @@ class ChunkTable:
 
     @classmethod
     def of(cls, tokens: Tokens, clusters: Ints, confidence: Ints) -> "ChunkTable":
-        sizes = np.diff(tokens.documents).astype(np.int32), np.diff(tokens.chunks).astype(np.int16)
+        sizes = np.diff(tokens.chunk_offsets).astype(np.int32), np.diff(tokens.token_offsets).astype(np.int16)
         return cls(*sizes, tokens.bounds.astype(np.int32), tokens.entropies(), clusters, confidence)
 
     @classmethod
@@ -51,18 +55,53 @@ class ChunkTable:
         return len(self.word_counts)
 
     @cached_property
-    def documents(self) -> Ints:
-        """Document d has the chunks `documents[d]:documents[d + 1]`."""
+    def chunk_offsets(self) -> Ints:
+        """Document d has the chunks `chunk_offsets[d]:chunk_offsets[d + 1]`."""
         return offsets_of(self.chunk_counts)
 
     @cached_property
     def document_of_chunk(self) -> Ints:
-        return owners_of(self.documents, np.int32)
+        return owners_of(self.chunk_offsets, np.int32)
 
     @cached_property
     def relative_lengths(self) -> Floats:
         """Each document's number of words, over the mean."""
         lengths = np.zeros(len(self.chunk_counts), dtype=np.int64)
         filled = self.chunk_counts > 0
-        lengths[filled] = np.add.reduceat(self.word_counts, self.documents[:-1][filled], dtype=np.int64)
+        lengths[filled] = np.add.reduceat(self.word_counts, self.chunk_offsets[:-1][filled], dtype=np.int64)
         return lengths / (lengths.mean() if lengths.any() else 1)
+
+
+class Chunk(NamedTuple):
+    start: int
+    end: int
+    path: tuple[str, ...]
+    """Tag names, from a root down to the leaf."""
+    confidence: float
+    entropy: float
+    clusters: list[int]
+    """At P2 … PK."""
+
+
+class TaggedDocument(NamedTuple):
+    document: Document
+    chunks: list[Chunk]
+
+
+def tagged_documents(
+    documents: Iterable[Document], numbers: Ints, table: ChunkTable, tree: Tree, partitions: Partitions
+) -> Iterator[TaggedDocument]:
+    """The documents, which have these numbers in the table, with their chunks."""
+    paths = [tree.paths[leaf.id] for leaf in tree.leaves]
+    offsets, rows = take_groups(table.chunk_offsets, numbers)
+    leaves, confidence = LeafFinder(tree, partitions).assign(table.clusters, table.confidence, rows)
+    columns = (
+        *table.bounds[rows].T.tolist(),
+        [paths[leaf] for leaf in leaves.tolist()],
+        (confidence / 100).tolist(),
+        table.entropies[rows].astype(np.float64).round(2).tolist(),
+        table.clusters[rows, : len(partitions.rungs)].tolist(),
+    )
+    chunks = list(map(Chunk._make, zip(*columns, strict=True)))
+    for place, document in enumerate(documents):
+        yield TaggedDocument(document, chunks[offsets[place] : offsets[place + 1]])

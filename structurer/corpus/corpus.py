@@ -9,22 +9,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from structurer.arrays import Bools, Ints
-from structurer.corpus.chunk_table import ChunkTable
-from structurer.corpus.folder import HISTORY, TAGS, Folder, damage_reported
-from structurer.corpus.frames import Tabular
+from structurer.arrays import Bools, Floats, Ints
+from structurer.corpus.chunk_table import Chunk as Chunk
+from structurer.corpus.chunk_table import ChunkTable, tagged_documents
+from structurer.corpus.chunk_table import TaggedDocument as TaggedDocument
+from structurer.corpus.folder import Folder, damage_reported
 from structurer.corpus.model_card import ModelCard
-from structurer.corpus.records import chunk_rows, wide_rows
+from structurer.corpus.rows import Tabular, chunk_rows, wide_rows
 from structurer.corpus.store import Store
-from structurer.corpus.tag_file import decode_tags, parse_tags
-from structurer.corpus.tag_history import TagHistory
-from structurer.corpus.tag_state import TagState
-from structurer.corpus.tagged import Chunk as Chunk
-from structurer.corpus.tagged import TaggedDocument as TaggedDocument
-from structurer.corpus.tagged import tagged_documents
 from structurer.errors import StructurerError
-from structurer.induction.leaves import LeafFinder
-from structurer.induction.tree import Tag, Tree
+from structurer.tags.history import HISTORY, TagHistory
+from structurer.tags.partitions import LeafFinder
+from structurer.tags.state import TagState
+from structurer.tags.tag_file import TAGS, decode_tags, parse_tags
+from structurer.tags.tree import Tag, Tree
 
 _Read = TypeVar("_Read")
 _PAGE = 1000
@@ -93,7 +91,7 @@ class Corpus(Tabular):
     def tag_state(self) -> TagState:
         """A copy to edit."""
         history = TagHistory.read(self._history_file, self.folder.path / HISTORY)
-        return TagState.read(self.card, decode_tags(self._tag_file, self.folder.path / TAGS), history, self.folder)
+        return TagState.read(self.card, decode_tags(self._tag_file, self.folder.path / TAGS), history, self.folder.path)
 
     def __len__(self) -> int:
         return len(self.chunks.chunk_counts)
@@ -127,6 +125,12 @@ class Corpus(Tabular):
         """The leaf number of every chunk."""
         return self.assignments(slice(None))[0]
 
+    def leaf_probabilities(self, chunks: Ints) -> Floats:
+        """(chunks, leaves)"""
+        leaves, confidence = self.assignments(chunks)
+        rest = (1 - confidence / 100) / max(len(self.tree.leaves) - 1, 1)
+        return np.where(leaves[:, None] == np.arange(len(self.tree.leaves)), confidence[:, None] / 100, rest[:, None])
+
     def inside(self, tag: Tag, chunks: Ints | slice) -> Bools:
         leaves, wanted = self.assignments(chunks)[0], self.tree.leaf_numbers(tag)
         return (leaves >= wanted.start) & (leaves < wanted.stop)
@@ -136,7 +140,7 @@ class Corpus(Tabular):
         numbers = np.arange(len(self)) if numbers is None else numbers
         for start in range(0, len(numbers), _PAGE):
             page = numbers[start : start + _PAGE]
-            yield from tagged_documents(self.store.documents(page), page, self.chunks, self.tree, self.card)
+            yield from tagged_documents(self.store.documents(page), page, self.chunks, self.tree, self.card.partitions)
 
     def rows(self, wide: bool = False) -> Iterator[list[Any]]:
         columns = self.store.columns
@@ -149,6 +153,10 @@ class Corpus(Tabular):
     @cached_property
     def _history(self) -> TagHistory:
         return self.tag_state().history
+
+
+def as_corpus(corpus: Corpus | str | Path) -> Corpus:
+    return corpus if isinstance(corpus, Corpus) else Corpus.open(corpus)
 
 
 def folder_of(corpus: Corpus | str | Path) -> Folder:

@@ -15,22 +15,17 @@ from itertools import count
 from pathlib import Path
 from zipfile import BadZipFile
 
-from structurer.corpus.files import replacing, sync, write_atomically
 from structurer.errors import StructurerError
+from structurer.files import FORMAT_VERSION, check_format, replacing, sync, write_atomically
+from structurer.tags.history import HISTORY
+from structurer.tags.tag_file import TAGS
 
-FORMAT_VERSION = 2
 POINTER = "structurer.json"
-TAGS = "tags.txt"
-HISTORY = "tag-history.json"
 _TAG_FILES = (HISTORY, TAGS)
 _LOCK = ".structurer.lock"
 _GENERATIONS = "generations"
 _GENERATION_NAME = re.compile(r"[0-9a-f]{16}")
 _LOCK_WAIT_SECONDS = 10
-
-
-class NewerFormat(StructurerError):
-    """Unlike damage, this is never built over."""
 
 
 @dataclass(frozen=True)
@@ -189,10 +184,3 @@ def damage_reported(generation: Path) -> Iterator[None]:
         raise
     except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, sqlite3.Error) as error:
         raise StructurerError(f"{generation.parent.parent} is damaged ({error}). Build it again.") from error
-
-
-def check_format(version: int, path: Path) -> None:
-    if version > FORMAT_VERSION:
-        raise NewerFormat(
-            f"{path} has format {version}, and this Structurer reads up to {FORMAT_VERSION}. Upgrade Structurer."
-        )

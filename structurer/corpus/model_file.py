@@ -11,8 +11,9 @@ from structurer.corpus.folder import damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.induction.features import Vocabulary
 from structurer.induction.landmarks import Landmarks
-from structurer.induction.model import GUIDED, Model
+from structurer.induction.model import Model
 from structurer.induction.taggers import ContextTagger, EntropyTagger, GuidedTagger, Tagger
+from structurer.tags.partitions import GUIDED
 
 _ARRAYS_FILE = "model.npz"
 
@@ -24,7 +25,7 @@ def card_of(model: Model, model_id: str | None = None) -> ModelCard:
         for array in _arrays(model).values():
             digest.update(array.tobytes())
         model_id = digest.hexdigest()
-    return ModelCard(model_id, model.summary, model.partitions, model.splits)
+    return ModelCard(model_id, model.summary, model.partitions)
 
 
 def save_model(model: Model, model_id: str, directory: Path) -> None:
@@ -47,13 +48,15 @@ def load_model(generation: Path) -> Model:
         landmarks = Landmarks(embeddings, arrays["landmarks"], int(arrays["held"])) if embeddings else None
         words = arrays["words"].tobytes().decode().split()
         vocabulary = Vocabulary(words, arrays["pairs"], landmarks, arrays["openings"])
-        return Model(card.summary, vocabulary, {name: tagger(name) for name in card.partitions}, card.splits)
+        return Model(
+            card.summary, vocabulary, {name: tagger(name) for name in card.partitions.sizes}, card.partitions.splits
+        )
 
 
 def _missing_from_format_1(card: ModelCard, arrays: dict[str, Any]) -> dict[str, Any]:
     """With no openings and no softening, a model tags exactly as it did."""
     missing: dict[str, Any] = {"openings": np.empty(0, dtype=np.int64)}
-    for partition, clusters in card.partitions.items():
+    for partition, clusters in card.partitions.sizes.items():
         if f"{partition}.chain" in arrays:
             missing[f"{partition}.entry_weights"] = np.empty((0, clusters), dtype=np.float32)
             missing[f"{partition}.softening"] = np.array(1, dtype=np.float32)

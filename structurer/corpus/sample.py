@@ -18,7 +18,7 @@ class CorpusSample:
         """The first documents, by hash or as `among` lists them, that hold so many chunks between them."""
         numbers = corpus.store.numbers_by_hash() if among is None else among
         self.numbers = numbers[: np.searchsorted(np.cumsum(corpus.chunks.chunk_counts[numbers]), chunks) + 1]
-        offsets, self.rows = take_groups(corpus.chunks.documents, self.numbers)
+        offsets, self.rows = take_groups(corpus.chunks.chunk_offsets, self.numbers)
         bounds = corpus.chunks.bounds[self.rows].tolist()
         self._corpus = corpus
         texts = [document.text for document in corpus.store.documents(self.numbers)]

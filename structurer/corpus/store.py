@@ -1,4 +1,4 @@
-"""Reading a generation's SQLite file: the documents, and the full-text index of their chunks.
+"""A generation's SQLite file: the documents, and the full-text index of their chunks.
 
 Documents are numbered from 0 in input order, and so are chunks. A row of the index is a chunk.
 """
@@ -7,6 +7,8 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,8 @@ import numpy as np
 
 from structurer.arrays import Ints
 from structurer.errors import StructurerError
-from structurer.text.document import Document, Span
+from structurer.text.document import Document, Span, content_hash
+from structurer.text.tokens import Tokens
 
 STORE_FILE = "store.sqlite"
 SCHEMA = """
@@ -128,3 +131,77 @@ class Store:
 
 def _listing(numbers: Ints) -> str:
     return json.dumps(numbers.tolist())
+
+
+class StoreWriter:
+    def __init__(self, connection: sqlite3.Connection, background: ThreadPoolExecutor) -> None:
+        self._connection, self._background = connection, background
+        self._pending: Future[None] | None = None
+        self._columns: dict[str, None] = {}
+        self._known_spellings: set[str] = set()
+
+    def add_documents(self, first_number: int, documents: Iterable[Document]) -> None:
+        self.wait()
+        for number, document in enumerate(documents, first_number):
+            columns = json.dumps(document.columns) if document.columns else None
+            true_fields = json.dumps(document.true_fields) if document.true_fields else None
+            try:
+                row = number, document.id, content_hash(document.text), document.numbered
+                self._connection.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", row)
+            except sqlite3.IntegrityError:
+                raise StructurerError(f"Two documents have the id '{document.id}'.") from None
+            contents = number, columns, true_fields, encode_text(document.text)
+            self._connection.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", contents)
+            self._columns.update(dict.fromkeys(document.columns))
+        self._connection.executemany("INSERT OR IGNORE INTO columns VALUES (?)", zip(map(encode_text, self._columns)))
+
+    def set_documents_ever(self, count: int) -> None:
+        self._connection.execute(f"PRAGMA user_version = {count:d}")
+
+    def index_chunks(self, first_number: int, tokens: Tokens) -> None:
+        """SQLite does this work without the GIL, while the caller prepares the next batch."""
+        chunks = json.dumps(tokens.folded_chunks(), ensure_ascii=False)
+        written = zip(tokens.word_of_spelling.tolist(), tokens.spellings, strict=True)
+        new = [(tokens.words[word], spelling) for word, spelling in written if spelling not in self._known_spellings]
+        self._known_spellings.update(spelling for _, spelling in new)
+        self.wait()
+        self._pending = self._background.submit(self._index, first_number, chunks, json.dumps(new))
+
+    def wait(self) -> None:
+        if self._pending:
+            self._pending.result()
+
+    def _index(self, first_number: int, chunks: str, spellings: str) -> None:
+        execute = self._connection.execute
+        execute(
+            "INSERT INTO chunks (rowid, words) SELECT ? + key, value FROM json_each(?)",
+            (first_number, chunks),
+        )
+        execute(
+            "INSERT OR IGNORE INTO spellings "
+            "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)",
+            (spellings,),
+        )
+
+
+@contextmanager
+def writing_store(generation: Path) -> Iterator[StoreWriter]:
+    """Create or extend the store of a generation that is not yet the current one."""
+    path = generation / STORE_FILE
+    is_new = not path.exists()
+    try:
+        with (
+            closing(sqlite3.connect(path, check_same_thread=False)) as connection,
+            ThreadPoolExecutor(1) as thread,
+        ):
+            # An unfinished generation is thrown away whole, so it needs no journal.
+            connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536")
+            if is_new:
+                connection.executescript(SCHEMA)
+                connection.execute("INSERT INTO chunks (chunks, rank) VALUES ('hashsize', 32000000)")
+            writer = StoreWriter(connection, thread)
+            yield writer
+            writer.wait()
+            connection.commit()
+    except sqlite3.OperationalError as error:
+        raise StructurerError(f"Cannot write in {generation.parent.parent}: {error}.") from error

@@ -1,1 +1,1 @@
-"""The two tests: sampling, pooling and measures."""
+"""The two tests: judging, topics and TREC files, and measures."""

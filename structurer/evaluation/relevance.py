@@ -6,15 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.judgements import SearchJudgement
-from structurer.corpus.topics import Topic
-from structurer.corpus.trec import Qrels, plain_id, trec_id
-from structurer.errors import StructurerError, did_you_mean
-from structurer.evaluation.answers import Verdicts, in_documents
-from structurer.evaluation.retrieval import JudgedTopic
-from structurer.evaluation.tagging import BY_MAJORITY
+from structurer.errors import StructurerError, did_you_mean, listed
+from structurer.evaluation.judgements import SearchJudgement, Verdicts, in_documents
+from structurer.evaluation.search_test import JudgedTopic
+from structurer.evaluation.tag_test import BY_MAJORITY
+from structurer.evaluation.topics import Qrels, Topic, plain_id, trec_id
 from structurer.evaluation.true_fields import TOPIC_DOCUMENTS, TOPIC_LETTERS, TrueFields
-from structurer.text.reading.source import listed
 
 _RULE = (
     f"a word of {TOPIC_LETTERS} letters or more that stands in a field in at least {TOPIC_DOCUMENTS} documents, "

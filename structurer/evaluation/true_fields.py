@@ -96,13 +96,13 @@ class TrueFields:
             cut = [[*_pieces(corpus, number, document, names)] for number, document in enumerate(documents, start)]
             tokens = tokenise_chunks([d.text for d in documents], [[piece[:2] for piece in own] for own in cut])
             labels = np.array([piece[2:] for own in cut for piece in own], dtype=np.int32).reshape(-1, 2).T
-            pieces.append(np.vstack([labels, np.diff(tokens.chunks)]))
+            pieces.append(np.vstack([labels, np.diff(tokens.token_offsets)]))
             numbering = [
                 vocabulary.setdefault(word, len(vocabulary)) if len(word) >= TOPIC_LETTERS and word.isalpha() else -1
                 for word in tokens.words
             ]
             words = np.array(numbering, dtype=np.int32)[tokens.word_ids]
-            uses.append(np.vstack([words[words >= 0], labels[:, owners_of(tokens.chunks)[words >= 0]]]))
+            uses.append(np.vstack([words[words >= 0], labels[:, owners_of(tokens.token_offsets)[words >= 0]]]))
         chunks, fields, sizes = np.hstack(pieces)
         counts = count_pairs(chunks, fields + 1, (len(corpus.chunks), len(names) + 1), sizes)[:, 1:]
         return cls(corpus, list(names), counts, list(vocabulary), np.hstack(uses))
@@ -150,7 +150,7 @@ class TrueFields:
 
 def position_labels(corpus: Corpus, parts: int) -> Ints:
     """The baseline that reads no word: each text cut into equal parts."""
-    return (positions_of(corpus.chunks.documents, corpus.chunks.word_counts) * parts).astype(np.int64)
+    return (positions_of(corpus.chunks.chunk_offsets, corpus.chunks.word_counts) * parts).astype(np.int64)
 
 
 def _pieces(corpus: Corpus, number: int, document: Document, names: dict[str, int]) -> Iterator[tuple[int, ...]]:
@@ -162,7 +162,7 @@ def _pieces(corpus: Corpus, number: int, document: Document, names: dict[str, in
     for start, end, label in spans:
         for stretch in range(bisect_right(edges, start), bisect_right(edges, end)):
             field_of_stretch[stretch] = names.setdefault(label, len(names))
-    first, last = corpus.chunks.documents[number : number + 2].tolist()
+    first, last = corpus.chunks.chunk_offsets[number : number + 2].tolist()
     for chunk, (start, end) in enumerate(corpus.chunks.bounds[first:last].tolist(), first):
         stretch, last_stretch = bisect_right(edges, start), bisect_right(edges, end - 1)
         cuts = [_past_word(document.text, edge, start, end) for edge in edges[stretch:last_stretch]]

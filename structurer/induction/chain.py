@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from structurer.arrays import Floats, Ints
-from structurer.induction.kernels import kernel
-from structurer.induction.lanes import LANES, add_to, exp, load, maximum, minimum, padded, splat, store, total
+from structurer.induction.kernels.chain import forward_backward
+from structurer.induction.kernels.lanes import padded
 
 STAY = 0.8
-_LEAST_EVIDENCE = -40.0
-"""Below a chunk's best tag; the floor keeps float32 products away from zero."""
+# The first pass was blind to returns and blurs them, so the measured effect is too small.
+_RETURN_STRENGTH = 1.5
+_LARGEST_RETURN_WEIGHT = 4
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def _normalised(steps: Floats) -> Floats:
 
 
 def decode(
-    evidence: Floats, documents: Ints, weights: Floats, chain: Floats, entry_factors: Floats | None = None
+    evidence: Floats, chunk_offsets: Ints, weights: Floats, chain: Floats, entry_factors: Floats | None = None
 ) -> Decoding:
     """Forward–backward over each document, with `evidence` as (chunks, padded tags) log emissions.
 
@@ -61,88 +62,53 @@ def decode(
     factors = np.ones_like(evidence) if entry_factors is None else entry_factors
     posteriors, entries, emissions = (np.empty_like(evidence) for _ in range(3))
     flows, scratch = np.zeros((tags + 3, width), dtype=np.float32), np.empty((3, width), dtype=np.float32)
-    score = _decode(evidence, factors, documents, weights, *tables, posteriors, entries, flows, emissions, scratch)
+    score = forward_backward(
+        evidence, factors, chunk_offsets, weights, *tables, posteriors, entries, flows, emissions, scratch
+    )
     steps = np.zeros_like(chain)
     steps[tags, :tags], steps[:tags, tags], stays = flows[tags:, :tags]
     steps[:tags, :tags] = flows[:tags, :tags] * switches[:tags, :tags] + np.diag(stays * chain.diagonal()[:tags])
     return Decoding(posteriors, entries, score, steps)
 
 
-@kernel
-def _decode(
+def decode_with_returns(
     evidence: Floats,
-    factors: Floats,
-    documents: Ints,
+    entry_evidence: Floats,
+    chunk_offsets: Ints,
     weights: Floats,
-    switch_from: Floats,
-    switch_to: Floats,
-    stay: Floats,
-    posteriors: Floats,
-    entries: Floats,
-    flows: Floats,
-    emissions: Floats,
-    scratch: Floats,
-) -> float:
-    """The last row of `switch_from` starts a document, and that of `switch_to` ends one.
+    chain: Floats,
+    return_weights: Floats,
+) -> Decoding:
+    first_pass = decode(evidence, chunk_offsets, weights, chain, np.exp(entry_evidence))
+    if not return_weights.any():
+        return first_pass
+    alone, again = return_weights
+    factors = np.exp(entry_evidence + alone + (again - alone) * _entered_elsewhere(first_pass.entries, chunk_offsets))
+    return decode(evidence, chunk_offsets, weights, chain, factors)
 
-    `flows` receives the expected switches, then starts, ends and stays; the first and the last are still to be
-    multiplied by their probabilities.
-    """
-    tags, width = len(switch_from) - 1, evidence.shape[1]
-    starts, ends, stays = tags, tags + 1, tags + 2  # rows of `flows`
-    later, staying, switching = 0, 1, 2  # rows of `scratch`
-    score = 0.0
-    for document in range(len(documents) - 1):
-        first, last = documents[document], documents[document + 1] - 1
-        if last < first:
-            continue
-        for chunk in range(first, last + 1):
-            peak = evidence[chunk, 0]
-            for tag in range(1, tags):
-                peak = max(peak, evidence[chunk, tag])
-            normaliser = np.float32(0)
-            for lane in range(0, width, LANES):
-                entering, remaining = load(switch_from, tags, lane), splat(0)
-                if chunk > first:
-                    entering, remaining = splat(0), load(stay, 0, lane) * load(posteriors, chunk - 1, lane)
-                    for tag in range(tags):
-                        entering += load(switch_from, tag, lane) * posteriors[chunk - 1, tag]
-                entering = entering * load(factors, chunk, lane)
-                emission = exp(minimum(maximum(load(evidence, chunk, lane) - peak, _LEAST_EVIDENCE), 0))
-                store(emissions, chunk, lane, emission)
-                store(entries, chunk, lane, entering * emission)
-                store(posteriors, chunk, lane, (entering + remaining) * emission)
-                normaliser += total(load(posteriors, chunk, lane))
-            for lane in range(0, width, LANES):
-                store(emissions, chunk, lane, load(emissions, chunk, lane) / normaliser)
-                store(entries, chunk, lane, load(entries, chunk, lane) / normaliser)
-                store(posteriors, chunk, lane, load(posteriors, chunk, lane) / normaliser)
-            score += weights[chunk] * (np.log(normaliser) + peak)
 
-        ending = np.float32(0)
-        for lane in range(0, width, LANES):
-            ending += total(load(posteriors, last, lane) * load(switch_to, tags, lane))
-        score += weights[last] * np.log(ending)
-        for lane in range(0, width, LANES):
-            store(scratch, later, lane, load(switch_to, tags, lane) / ending)
-        for chunk in range(last, first - 1, -1):
-            for lane in range(0, width, LANES):
-                future = load(scratch, later, lane)
-                store(posteriors, chunk, lane, load(posteriors, chunk, lane) * future)
-                store(entries, chunk, lane, load(entries, chunk, lane) * future)
-                store(scratch, staying, lane, future * load(emissions, chunk, lane))
-                store(scratch, switching, lane, load(scratch, staying, lane) * load(factors, chunk, lane))
-            if chunk == first:
-                break
-            for lane in range(0, width, LANES):
-                stayed, switched = load(scratch, staying, lane), load(scratch, switching, lane) * weights[chunk]
-                add_to(flows, stays, lane, stayed * weights[chunk] * load(posteriors, chunk - 1, lane))
-                future = stayed * load(stay, 0, lane)
-                for tag in range(tags):
-                    future += load(switch_to, tag, lane) * scratch[switching, tag]
-                    add_to(flows, tag, lane, switched * posteriors[chunk - 1, tag])
-                store(scratch, later, lane, future)
-        for lane in range(0, width, LANES):
-            add_to(flows, starts, lane, load(posteriors, first, lane) * weights[first])
-            add_to(flows, ends, lane, load(posteriors, last, lane) * weights[last])
-    return score
+def estimate_returns(decoding: Decoding, chunk_offsets: Ints, weights: Floats, chain: Floats) -> Floats:
+    """The log of the entries seen over those that the chain predicts, in each of the two cases."""
+    tags = len(chain) - 1
+    predicted = np.zeros_like(decoding.entries)
+    switches = (chain[:tags, :tags] * (1 - np.eye(tags))).astype(np.float32)
+    # Unlike a matrix product, einsum gives the same sums on any number of threads.
+    predicted[1:, :tags] = np.einsum("cj,jk->ck", decoding.posteriors[:-1, :tags], switches)
+    predicted[chunk_offsets[:-1][np.diff(chunk_offsets) > 0], :tags] = chain[tags, :tags]
+    elsewhere = _entered_elsewhere(decoding.entries, chunk_offsets)
+    seen, expected = (_by_case(entries, elsewhere, weights) for entries in (decoding.entries, predicted))
+    log_ratios = _RETURN_STRENGTH * np.log((seen + 1) / (expected + 1))
+    return np.clip(log_ratios, -_LARGEST_RETURN_WEIGHT, _LARGEST_RETURN_WEIGHT).astype(np.float32)
+
+
+def _by_case(entries: Floats, elsewhere: Floats, weights: Floats) -> Floats:
+    weighted = entries * weights[:, None]
+    again = (weighted * elsewhere).sum()
+    return np.array([max(weighted.sum() - again, 0), again])
+
+
+def _entered_elsewhere(entries: Floats, chunk_offsets: Ints) -> Floats:
+    sizes = np.diff(chunk_offsets)
+    in_document = np.add.reduceat(entries, chunk_offsets[:-1][sizes > 0]) if len(entries) else entries
+    elsewhere: Floats = np.clip(np.repeat(in_document, sizes[sizes > 0], axis=0) - entries, 0, 1)
+    return elsewhere

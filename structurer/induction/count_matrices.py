@@ -9,10 +9,9 @@ from scipy import sparse
 
 from structurer.arrays import Ints
 from structurer.errors import StructurerError
-from structurer.induction.entropy import Counts, Partition, best_of_starts
-from structurer.induction.entropy_ladder import entropy_ladder
-from structurer.induction.flow import Rung, measure_rungs, stable_cut
-from structurer.induction.tree import Tree, grow_tree
+from structurer.induction.entropy import Counts, Partition, best_of_starts, entropy_ladder
+from structurer.induction.flow import Rung, grow_tree, measure_rungs, stable_cut
+from structurer.tags.tree import Tree
 
 _LARGEST_COUNT = 2**31 - 1
 

@@ -3,34 +3,30 @@
 With f(x) = x log x, that is the one that maximises Σ_k [ Σ_w f(n_wk) − f(n_k) ].
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
 from structurer.arrays import Floats, Ints, count_pairs, offsets_of, owners_of, take_groups
-from structurer.induction.kernels import inlined, kernel
-from structurer.induction.lanes import (
-    LANES,
-    add_to,
+from structurer.induction.kernels.compiling import in_parallel
+from structurer.induction.kernels.entropy import move_rows
+from structurer.induction.kernels.lanes import (
     aligned_zeros,
-    load,
-    log,
-    maximum,
     padded,
     padded_width,
-    store,
-    unsigned,
 )
-from structurer.induction.threads import in_parallel
 
 MAX_PASSES = 15
 SETTLED_SHARE = 0.02
 """Refining stops after a pass that moves less than this share of the rows."""
 _BLOCKS = 500
-_LEAST_GAIN = 2e-4
-"""For each word of a row: what a move must gain to beat rounding error."""
+_FIRST_STARTS = 10
+_BRIEF_PASSES = 2
+# A small matrix has more poor optima, and trying again costs little.
+_ENTRIES_FOR_ONE_TRY = 200_000
+_MOST_TRIES = 8
 
 
 @dataclass(frozen=True)
@@ -84,7 +80,7 @@ def refine(
     table, scratch = (aligned_zeros(rows, padded_width(clusters)) for rows in (counts.word_count, 2))
     matrix = counts.rows, counts.words, counts.counts, counts.lengths
     state = labels, members, totals, table
-    _refine(*matrix, order, *state, padded(np.eye(clusters)), scratch, passes, SETTLED_SHARE * len(order))
+    move_rows(*matrix, order, *state, padded(np.eye(clusters)), scratch, passes, SETTLED_SHARE * len(order))
     return Partition(labels, mutual_information(table[:, :clusters].astype(np.float64)))
 
 
@@ -94,7 +90,7 @@ def visiting_order(rows: Ints, random: np.random.Generator) -> Ints:
     return rows[take_groups(blocks, random.permutation(len(blocks) - 1))[1]]
 
 
-def split_cluster(counts: Counts, labels: Ints, cluster: int, new: int, random: np.random.Generator) -> Ints:
+def halve_cluster(counts: Counts, labels: Ints, cluster: int, new: int, random: np.random.Generator) -> Ints:
     """The labels after the criterion has cut `cluster` in two; one part takes the label `new`."""
     members = np.flatnonzero(labels == cluster)
     halves = np.full(len(labels), -1)
@@ -113,78 +109,29 @@ def _x_log_x(values: Ints | Floats) -> Floats:
     return np.asarray(values * np.log(np.where(values > 0, values, 1)), dtype=np.float64)
 
 
-@inlined
-def _rise(counts: Any, more: Any) -> Any:
-    """f(counts + more) − f(counts) − more, in each lane.
+def entropy_ladder(counts: Counts, seed: int) -> Iterator[Partition]:
+    """Each rung is the best way found to split one cluster of the rung before, refined."""
+    random = np.random.default_rng(seed)
+    tries = min(max(_ENTRIES_FOR_ONE_TRY // max(len(counts.words), 1), 1), _MOST_TRIES)
+    partition = best_of_starts(counts, 2, _FIRST_STARTS * tries, seed)
+    yield partition
+    for clusters in range(3, counts.row_count + 1):
+        divisible = np.flatnonzero(np.bincount(partition.labels) > 1).tolist()
+        tasks = zip(divisible * tries, random.spawn(len(divisible) * tries), strict=True)
+        candidates = in_parallel(partial(_try_split, counts, partition.labels, clusters), tasks)
+        candidates.sort(key=lambda candidate: -candidate.information)
+        finalists = zip(candidates, random.spawn(2 * tries), strict=False)
+        refined = in_parallel(partial(_refine_fully, counts, clusters), finalists)
+        partition = max(refined, key=lambda candidate: candidate.information)
+        yield partition
 
-    As a series around the midpoint it takes one logarithm, and does not cancel in float32. The last term stands
-    for the rest of the series, and makes it exact at a count of 0.
-    """
-    middle = maximum(counts, 0) + more * np.float32(0.5)
-    ratio = more * np.float32(0.5) / middle
-    square = ratio * ratio
-    fourth = square * square
-    eighth = fourth * fourth
-    series = square * (1 / 6 + square * (1 / 20)) + fourth * square * (1 / 42) + eighth * (1 / 72 + eighth * 0.05249)
-    return (log(middle) - series) * more
+
+def _try_split(counts: Counts, labels: Ints, clusters: int, task: tuple[int, np.random.Generator]) -> Partition:
+    cluster, random = task
+    split = halve_cluster(counts, labels, cluster, clusters - 1, random)
+    return refine(counts, split, clusters, random, _BRIEF_PASSES)
 
 
-@kernel
-def _refine(
-    rows: Ints,
-    words: Ints,
-    counts: Ints,
-    lengths: Ints,
-    order: Ints,
-    labels: Ints,
-    members: Ints,
-    totals: Floats,
-    table: Floats,
-    one_hot: Floats,
-    scratch: Floats,
-    passes: int,
-    settled: float,
-) -> None:
-    """Fills `table` with n_wk. `totals` holds n_k, and `members` the rows of each cluster."""
-    clusters = len(totals)
-    gains, sizes = 0, 1  # rows of `scratch`
-    for cluster in range(clusters):
-        scratch[sizes, cluster] = totals[cluster]
-    for row in range(len(labels)):
-        if labels[row] >= 0:
-            for entry in range(unsigned(rows[row]), unsigned(rows[row + 1])):
-                table[words[entry], unsigned(labels[row])] += counts[entry]
-
-    for _ in range(passes):
-        moves = 0
-        for row in order:
-            own, length = labels[row], np.float32(lengths[row])
-            if members[own] == 1 or length == 0:
-                continue
-            first, last = unsigned(rows[row]), unsigned(rows[row + 1])
-            for lane in range(0, clusters, LANES):
-                # The row is taken out of its own cluster first, so that staying is one more way to join.
-                is_own = load(one_hot, own, lane)
-                gain = 0 - _rise(load(scratch, sizes, lane) - is_own * length, length)
-                for entry in range(first, last):
-                    count = np.float32(counts[entry])
-                    gain += _rise(load(table, words[entry], lane) - is_own * count, count)
-                store(scratch, gains, lane, gain + is_own * (length * _LEAST_GAIN))
-            best, best_gain = own, scratch[gains, own]
-            for cluster in range(clusters):
-                if scratch[gains, cluster] > best_gain:
-                    best, best_gain = cluster, scratch[gains, cluster]
-            if best == own:
-                continue
-            moves += 1
-            labels[row] = best
-            for cluster, sign in ((own, -1), (best, 1)):
-                members[cluster] += sign
-                totals[cluster] += sign * lengths[row]
-                scratch[sizes, cluster] = totals[cluster]
-            for lane in range(0, clusters, LANES):
-                change = load(one_hot, best, lane) - load(one_hot, own, lane)
-                for entry in range(first, last):
-                    add_to(table, words[entry], lane, change * counts[entry])
-        if moves <= settled:
-            break
+def _refine_fully(counts: Counts, clusters: int, task: tuple[Partition, np.random.Generator]) -> Partition:
+    candidate, random = task
+    return refine(counts, candidate.labels, clusters, random)

@@ -3,35 +3,31 @@
 import numpy as np
 
 from structurer.arrays import Floats, Ints
+from structurer.induction.chain import Decoding
 from structurer.induction.features import Bags
-from structurer.induction.kernels import kernel
-from structurer.induction.lanes import (
+from structurer.induction.kernels.bags import sparse_product, sum_held_out_evidence, sum_uses, transposed_product
+from structurer.induction.kernels.lanes import (
     LANES,
-    add_to,
     aligned_zeros,
-    load,
-    log,
-    maximum,
     padded,
-    splat,
-    store,
-    unsigned,
 )
 
 PRIOR_STRENGTH = 0.3
+_ENTRY_STRENGTH = 0.3
+_ENTRY_PRIOR = 3
 
 
-class Tallies:
+class FeatureUses:
     """Observed and expected uses of each feature by each tag, given (chunks, padded tags) posteriors."""
 
     def __init__(self, bags: Bags, weights: Floats, posteriors: Floats, tags: int) -> None:
         width = posteriors.shape[1]
         self._bags, self._weights, self._posteriors, self._tags = bags, weights, posteriors, tags
-        self._document_means = np.empty((len(bags.documents) - 1, width), dtype=np.float32)
+        self._document_means = np.empty((len(bags.chunk_offsets) - 1, width), dtype=np.float32)
         # Observed and expected lie side by side, so that a feature costs one cache line.
         self._table = aligned_zeros(bags.feature_count, 2 * width)
         sums = np.zeros((3, width), dtype=np.float32)
-        _tally(*self._arrays(), sums)
+        sum_uses(*self._arrays(), sums)
         tag_weights, observed, expected = sums[:, :tags].astype(np.float64)
         self.tag_shares: Floats = tag_weights / tag_weights.sum()
         self._prior = padded(np.maximum(PRIOR_STRENGTH * tags * self.tag_shares, 1e-3), fill=1)
@@ -41,7 +37,7 @@ class Tallies:
         """(chunks, padded tags): each chunk's evidence, with its own part of the tallies left out."""
         evidence = np.empty_like(self._posteriors)
         ratios = aligned_zeros(int(np.diff(self._bags.rows).max(initial=0)), LANES)
-        _held_out_evidence(*self._arrays(), self._prior, self._offset, scales, ratios, evidence)
+        sum_held_out_evidence(*self._arrays(), self._prior, self._offset, scales, ratios, evidence)
         return evidence
 
     def feature_weights(self) -> Floats:
@@ -52,7 +48,7 @@ class Tallies:
 
     def _arrays(self) -> tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats, Floats]:
         bags = self._bags
-        matrix = bags.documents, bags.rows, bags.features, bags.shares
+        matrix = bags.chunk_offsets, bags.rows, bags.features, bags.shares
         return *matrix, self._weights, self._posteriors, self._document_means, self._table
 
 
@@ -60,103 +56,33 @@ def weigh(bags: Bags, values: Floats, feature_weights: Floats) -> Floats:
     """(chunks, padded tags): the sparse matrix that has these entry values, times (features, tags) weights."""
     table = padded(feature_weights)
     product = np.empty((bags.chunk_count, table.shape[1]), dtype=np.float32)
-    _weigh(bags.rows, bags.features, values, table, product)
+    sparse_product(bags.rows, bags.features, values, table, product)
     return product
 
 
 def tally_by_feature(bags: Bags, per_chunk: Floats) -> Floats:
     """(features, padded tags): the sum of (chunks, padded tags) values over each feature's chunks, by share."""
     table = aligned_zeros(bags.feature_count, per_chunk.shape[1])
-    _tally_by_feature(bags.rows, bags.features, bags.shares, per_chunk, table)
+    transposed_product(bags.rows, bags.features, bags.shares, per_chunk, table)
     return table
 
 
-@kernel
-def _tally(
-    documents: Ints,
-    rows: Ints,
-    features: Ints,
-    shares: Floats,
-    weights: Floats,
-    posteriors: Floats,
-    document_means: Floats,
-    table: Floats,
-    sums: Floats,
-) -> None:
-    width = posteriors.shape[1]
-    for lane in range(0, width, LANES):
-        tag_weights, all_observed, all_expected = splat(0), splat(0), splat(0)
-        for document in range(len(documents) - 1):
-            first, last = documents[document], documents[document + 1]
-            mean = splat(0)
-            for chunk in range(first, last):
-                mean += load(posteriors, chunk, lane) / (last - first)
-            store(document_means, document, lane, mean)
-            for chunk in range(first, last):
-                observed, expected = load(posteriors, chunk, lane) * weights[chunk], mean * weights[chunk]
-                length = np.float32(0)
-                for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
-                    feature, share = features[entry], shares[entry]
-                    add_to(table, feature, lane, observed * share)
-                    add_to(table, feature, width + lane, expected * share)
-                    length += share
-                tag_weights += observed
-                all_observed += observed * length
-                all_expected += expected * length
-        store(sums, 0, lane, tag_weights)
-        store(sums, 1, lane, all_observed)
-        store(sums, 2, lane, all_expected)
+def entry_evidence(openings: Bags, entry_weights: Floats) -> Floats:
+    """(chunks, padded tags): the log factor on a run of each tag starting at each chunk."""
+    return weigh(openings, openings.shares, entry_weights)
 
 
-@kernel
-def _held_out_evidence(
-    documents: Ints,
-    rows: Ints,
-    features: Ints,
-    shares: Floats,
-    weights: Floats,
-    posteriors: Floats,
-    document_means: Floats,
-    table: Floats,
-    priors: Floats,
-    offsets: Floats,
-    scales: Floats,
-    ratios: Floats,
-    evidence: Floats,
-) -> None:
-    width = posteriors.shape[1]
-    for lane in range(0, width, LANES):
-        prior, offset = load(priors, 0, lane), load(offsets, 0, lane)
-        for document in range(len(documents) - 1):
-            for chunk in range(documents[document], documents[document + 1]):
-                own_observed = load(posteriors, chunk, lane) * weights[chunk]
-                own_expected = load(document_means, document, lane) * weights[chunk]
-                first, last = unsigned(rows[chunk]), unsigned(rows[chunk + 1])
-                # Two short loops let the processor overlap many entries, which one long loop does not.
-                for entry in range(first, last):
-                    feature, share = features[entry], shares[entry]
-                    observed = maximum(load(table, feature, lane) - own_observed * share, 0)
-                    expected = maximum(load(table, feature, width + lane) - own_expected * share, 0)
-                    store(ratios, entry - first, 0, (observed + prior) / (expected + prior))
-                chunk_evidence = splat(0)
-                for entry in range(first, last):
-                    chunk_evidence += (log(load(ratios, entry - first, 0)) - offset) * shares[entry]
-                store(evidence, chunk, lane, chunk_evidence * scales[chunk])
-
-
-@kernel
-def _weigh(rows: Ints, features: Ints, values: Floats, table: Floats, product: Floats) -> None:
-    for lane in range(0, table.shape[1], LANES):
-        for chunk in range(len(rows) - 1):
-            chunk_sum = splat(0)
-            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
-                chunk_sum += load(table, features[entry], lane) * values[entry]
-            store(product, chunk, lane, chunk_sum)
-
-
-@kernel
-def _tally_by_feature(rows: Ints, features: Ints, shares: Floats, per_chunk: Floats, table: Floats) -> None:
-    for lane in range(0, table.shape[1], LANES):
-        for chunk in range(len(rows) - 1):
-            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
-                add_to(table, features[entry], lane, load(per_chunk, chunk, lane) * shares[entry])
+def estimate_entries(decoding: Decoding, openings: Bags, weights: Floats, tags: int) -> Floats:
+    """(openings, tags): the log odds that a chunk with the opening starts its run, against any chunk of the tag."""
+    entering = tally_by_feature(openings, decoding.entries * weights[:, None])[:, :tags]
+    holding = tally_by_feature(openings, decoding.posteriors * weights[:, None])[:, :tags]
+    rate = entering.sum(axis=0) / (holding.sum(axis=0) + 1e-6)
+    staying = np.maximum(holding - entering, 0)
+    ratios = (
+        (entering + _ENTRY_PRIOR)
+        / (holding * rate + _ENTRY_PRIOR)
+        * (holding * (1 - rate) + _ENTRY_PRIOR)
+        / (staying + _ENTRY_PRIOR)
+    )
+    log_odds: Floats = _ENTRY_STRENGTH * np.log(ratios)
+    return log_odds

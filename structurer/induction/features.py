@@ -9,7 +9,7 @@ import numpy as np
 
 from structurer.arrays import Floats, Ints, distinct, offsets_of, owners_of, take_groups
 from structurer.induction.entropy import Counts
-from structurer.induction.kernels import kernel
+from structurer.induction.kernels.bags import fill_bags
 from structurer.induction.landmarks import Landmarks
 from structurer.text.tokens import Tokens
 
@@ -21,8 +21,8 @@ _ENDING_LETTERS = 3
 class Bags:
     """A sparse chunk × feature matrix. Chunk c has the entries `rows[c]:rows[c + 1]`."""
 
-    documents: Ints
-    """Document d has the chunks `documents[d]:documents[d + 1]`."""
+    chunk_offsets: Ints
+    """Document d has the chunks `chunk_offsets[d]:chunk_offsets[d + 1]`."""
     rows: Ints
     features: Ints
     counts: Ints
@@ -43,7 +43,7 @@ class Bags:
         kept = self.features >= first
         rows, features = offsets_of(kept)[self.rows], self.features[kept] - first
         shares = np.ones(len(features), dtype=np.float32)
-        return Bags(self.documents, rows, features, self.counts[kept], shares, self.opening_count)
+        return Bags(self.chunk_offsets, rows, features, self.counts[kept], shares, self.opening_count)
 
     def word_counts(self, chunks: Ints, word_count: int) -> Counts:
         """The rows of some chunks, without their pairs."""
@@ -52,13 +52,13 @@ class Bags:
         kept = entries[is_word]
         return Counts(offsets_of(is_word)[offsets], self.features[kept], self.counts[kept], word_count)
 
-    def head(self, documents: int) -> "Bags":
+    def head(self, document_count: int) -> "Bags":
         """The first documents."""
-        chunks = self.documents[documents]
+        chunks = self.chunk_offsets[document_count]
         used = self.rows[chunks]
         entries = self.features[:used], self.counts[:used], self.shares[:used]
-        documents_kept, rows = self.documents[: documents + 1], self.rows[: chunks + 1]
-        return Bags(documents_kept, rows, *entries, self.feature_count, self.opening_count)
+        chunk_offsets, rows = self.chunk_offsets[: document_count + 1], self.rows[: chunks + 1]
+        return Bags(chunk_offsets, rows, *entries, self.feature_count, self.opening_count)
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,13 @@ class Vocabulary:
         cls, tokens: Tokens, min_chunks: int, with_order: bool, landmarks: Landmarks | None = None
     ) -> "Vocabulary":
         """The features that stand in `min_chunks` chunks or more; `with_order`, pairs and openings too."""
-        chunk_of_token = owners_of(tokens.chunks)
+        chunk_of_token = owners_of(tokens.token_offsets)
         frequent = _frequent(tokens.digitless.word_ids, chunk_of_token, min_chunks)
         words_only = cls([tokens.digitless.words[word] for word in frequent], np.empty(0, dtype=np.int64), landmarks)
         if not with_order:
             return words_only
         numbers = words_only.word_numbers(tokens)
-        pairs = _frequent(words_only._pair_codes(numbers, tokens.chunks), chunk_of_token, min_chunks)
+        pairs = _frequent(words_only._pair_codes(numbers, tokens.token_offsets), chunk_of_token, min_chunks)
         codes = words_only._opening_codes(numbers, tokens)
         openings = _frequent(codes.ravel(), np.repeat(np.arange(len(codes)), codes.shape[1]), min_chunks)
         return replace(words_only, pairs=pairs, openings=openings)
@@ -105,9 +105,11 @@ class Vocabulary:
         token_features = np.full((len(tokens.spelling_ids), 2), -1, dtype=np.int32)
         token_features[:, 0] = numbers = self.word_numbers(tokens)
         if len(self.pairs):
-            token_features[:, 1] = _features(self._pair_codes(numbers, tokens.chunks), self.pairs, len(self.words))
+            token_features[:, 1] = _features(
+                self._pair_codes(numbers, tokens.token_offsets), self.pairs, len(self.words)
+            )
 
-        slots, slot_offsets = token_features.ravel(), tokens.chunks * 2
+        slots, slot_offsets = token_features.ravel(), tokens.token_offsets * 2
         for held in self._chunk_features(numbers, tokens):
             slots = np.insert(slots, np.repeat(slot_offsets[1:], held.shape[1]), held.ravel())
             slot_offsets = slot_offsets + held.shape[1] * np.arange(len(slot_offsets))
@@ -117,10 +119,10 @@ class Vocabulary:
         features, counts = np.empty(capacity, dtype=np.uint32), np.empty(capacity, dtype=np.int32)
         shares = np.empty(capacity, dtype=np.float32)
         last_entry, holders = np.full(len(self), -1, dtype=np.int64), np.zeros(len(self), dtype=np.int64)
-        _fill_bags(slots, slot_offsets, tokens.documents, last_entry, holders, rows, features, counts, shares)
+        fill_bags(slots, slot_offsets, tokens.chunk_offsets, last_entry, holders, rows, features, counts, shares)
         used = rows[-1]
         entries = features[:used], counts[:used], shares[:used]
-        return Bags(tokens.documents, rows, *entries, len(self), len(self.openings))
+        return Bags(tokens.chunk_offsets, rows, *entries, len(self), len(self.openings))
 
     def _chunk_features(self, numbers: Ints, tokens: Tokens) -> Iterator[Ints]:
         """Each kind of feature that a chunk holds as a whole, as (chunks, slots)."""
@@ -132,7 +134,7 @@ class Vocabulary:
     def _opening_codes(self, numbers: Ints, tokens: Tokens) -> Ints:
         """(chunks, slots). The ending tells an order or an infinitive from a noun, even in a rare word."""
         codes = np.full((tokens.chunk_count, _OPENING_WORDS + 1), -1)
-        starts, sizes = tokens.chunks[:-1], np.diff(tokens.chunks)
+        starts, sizes = tokens.token_offsets[:-1], np.diff(tokens.token_offsets)
         for place in range(_OPENING_WORDS):
             codes[sizes > place, place] = numbers[starts[sizes > place] + place]
         first_words, word_of_chunk = np.unique(tokens.digitless.word_ids[starts[sizes > 0]], return_inverse=True)
@@ -158,36 +160,3 @@ def _frequent(codes: Ints, chunk_of_code: Ints, min_chunks: int) -> Ints:
     values, holders = np.unique(distinct(uses) // chunk_count, return_counts=True)
     frequent: Ints = values[holders >= min_chunks]
     return frequent
-
-
-@kernel
-def _fill_bags(
-    slots: Ints,
-    chunks: Ints,
-    documents: Ints,
-    last_entry: Ints,
-    holders: Ints,
-    rows: Ints,
-    features: Ints,
-    counts: Ints,
-    shares: Floats,
-) -> None:
-    """Fill the last four arrays from `slots`, which holds a feature or -1. The two before are scratch space."""
-    used = 0
-    for document in range(len(documents) - 1):
-        first = used
-        for chunk in range(documents[document], documents[document + 1]):
-            for slot in range(chunks[chunk], chunks[chunk + 1]):
-                feature = slots[slot]
-                if feature < 0:
-                    continue
-                if last_entry[feature] >= rows[chunk]:
-                    counts[last_entry[feature]] += 1
-                    continue
-                holders[feature] = holders[feature] + 1 if last_entry[feature] >= first else 1
-                last_entry[feature] = used
-                features[used], counts[used] = feature, 1
-                used += 1
-            rows[chunk + 1] = used
-        for entry in range(first, used):
-            shares[entry] = 1 / holders[features[entry]]

@@ -5,25 +5,27 @@ tags each cluster stands for, which takes far less evidence than learning the ta
 words of the hinted chunks then correct what the clusters get wrong.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints
+from structurer.arrays import Bools, Floats, Ints, count_pairs, owners_of
 from structurer.errors import StructurerError
-from structurer.induction.anchors import Anchors, find_anchors
 from structurer.induction.evidence import tally_by_feature
-from structurer.induction.guide import Guide, GuideTag
-from structurer.induction.lanes import padded
-from structurer.induction.mixing import mix_rungs
-from structurer.induction.model import GUIDED, Model
+from structurer.induction.features import Bags
+from structurer.induction.kernels.lanes import padded
+from structurer.induction.model import Model
 from structurer.induction.names import propose_names
 from structurer.induction.profile import Profile
-from structurer.induction.taggers import Chunks, GuidedTagger
-from structurer.induction.tree import Cluster, Tag, Tree
+from structurer.induction.taggers import Batch, GuidedTagger
+from structurer.tags.guide import Guide, GuideTag
+from structurer.tags.partitions import GUIDED
+from structurer.tags.tree import Cluster, Tag, Tree
 from structurer.text.tokens import Tokens, tokenise_chunks
+from structurer.text.words import words_of
 
 _COARSEST_RUNG = 4
 _SEEDS_FOR_CLUSTERS = 50
@@ -32,6 +34,23 @@ _SEEDS_FOR_WORDS = 1000
 _WORD_STRENGTH = 0.8
 _WORD_STRENGTH_ALONE = 2.5
 """For a tag that no cluster stands for, which has only its words to win chunks with."""
+_NEIGHBOURS = 10
+_EXAMPLE_WEIGHT = 3
+"""An example counts as this many judged chunks, shared between its nearest neighbours."""
+_SMOOTHING = 0.3
+_MIXING_ROUNDS = 15
+_TRUST = 0.3
+"""In the likelihoods that weigh the rungs. Full trust would leave one rung, and a mean of several is better."""
+_MOST_TRUSTED_CHUNKS = 100
+
+
+@dataclass(frozen=True)
+class Anchors:
+    seeded: Bools
+    """(chunks, leaves): whether the chunk holds one of the leaf's seeds."""
+    shown: Floats
+    """(chunks, leaves): the weight with which judgements and examples give the chunk to the leaf."""
+    notes: list[str]
 
 
 def check_guide(guide: Guide, tags: int | None) -> None:
@@ -67,7 +86,7 @@ def follow_guide(model: Model, guide: Guide, tokens: Tokens) -> tuple[Model, Tre
 
 
 def _estimate(
-    model: Model, guide: Guide, anchors: Anchors, ladder: list[Floats], chunks: Chunks, weights: Floats
+    model: Model, guide: Guide, anchors: Anchors, ladder: list[Floats], chunks: Batch, weights: Floats
 ) -> GuidedTagger:
     seeds = anchors.seeded * (weights / np.maximum(anchors.seeded.sum(axis=1), 1))[:, None]
     # Frequent seeds are weaker signs than their number says, and rare ones stronger.
@@ -107,7 +126,7 @@ def _scaled(values: Floats, total: float) -> Floats:
     return scaled
 
 
-def _by_feature(chunks: Chunks, per_chunk: Floats) -> Floats:
+def _by_feature(chunks: Batch, per_chunk: Floats) -> Floats:
     return tally_by_feature(chunks.bags, padded(per_chunk))[:, : per_chunk.shape[1]]
 
 
@@ -126,3 +145,87 @@ def _tree(guide: Guide, leaf_count: int) -> Tree:
                 yield leaf(tag.name, next(numbers))
 
     return Tree((*grown(guide.tags), *(leaf("", number) for number in numbers)))
+
+
+def find_anchors(guide: Guide, tokens: Tokens, bags: Bags, example_bags: Bags) -> Anchors:
+    """`example_bags` has a row for each example of the guide, in order."""
+    leaves, notes = guide.leaves, []
+    seeded = np.zeros((tokens.chunk_count, len(leaves)), dtype=np.bool_)
+    shown = np.zeros(seeded.shape)
+    nearest = iter(_nearest_chunks(bags, example_bags))
+    for column, leaf in enumerate(leaves):
+        for seed in leaf.seeds:
+            holders = _holders(seed, tokens)
+            seeded[holders, column] = True
+            if not len(holders):
+                notes.append(f"The seed '{seed}' of {leaf.name} never occurs in the texts that were fitted.")
+        for example in leaf.examples:
+            neighbours = next(nearest)
+            shown[neighbours, column] += _EXAMPLE_WEIGHT / _NEIGHBOURS
+            if not len(neighbours):
+                notes.append(f"The example '{example}' of {leaf.name} shares no word with the texts.")
+
+    columns = {leaf.name: column for column, leaf in enumerate(leaves)}
+    documents = {text: number for number, text in enumerate(tokens.texts)}
+    for (text, _), start, end, tag in guide.judged:
+        first, last = tokens.chunk_offsets[documents[text] : documents[text] + 2]
+        starts, ends = tokens.bounds[first:last].T
+        overlap = np.maximum(np.minimum(ends, end) - np.maximum(starts, start), 0)
+        shown[first:last, columns[tag]] += overlap / (ends - starts)
+    return Anchors(seeded, shown, notes)
+
+
+def _holders(seed: str, tokens: Tokens) -> Ints:
+    """The chunks that hold the seed's words in a row."""
+    words, chunk_of = words_of(seed), owners_of(tokens.token_offsets)
+    starts = np.arange(max(len(chunk_of) - len(words) + 1, 0))
+    for step, word in enumerate(words):
+        is_prefix = seed.endswith("*") and step == len(words) - 1
+        low, high = (bisect_left(tokens.words, bound) for bound in (word, word + ("\U0010ffff" if is_prefix else "\0")))
+        found = tokens.word_ids[starts + step]
+        starts = starts[(found >= low) & (found < high)]
+    holders: Ints = chunk_of[starts[chunk_of[starts] == chunk_of[starts + len(words) - 1]]]
+    return holders
+
+
+def _nearest_chunks(bags: Bags, examples: Bags) -> list[Ints]:
+    """For each example, by cosine over features weighted by their rarity."""
+    chunk_of = owners_of(bags.rows)
+    rarity = np.log1p(bags.chunk_count / (np.bincount(bags.features, minlength=bags.feature_count) + 1)) ** 2
+    norms = np.sqrt(np.bincount(chunk_of, rarity[bags.features], bags.chunk_count)) + 1
+    nearest = []
+    for example in range(examples.chunk_count):
+        shared = np.isin(bags.features, examples.features[examples.rows[example] : examples.rows[example + 1]])
+        nearness = np.bincount(chunk_of[shared], rarity[bags.features[shared]], bags.chunk_count) / norms
+        best = np.argsort(-nearness, kind="stable")[:_NEIGHBOURS]
+        nearest.append(best[nearness[best] > 0])
+    return nearest
+
+
+def mix_rungs(rungs: list[Floats], hinted: list[Floats], shown: Floats) -> Floats:
+    """(clusters of all the rungs, tags): the share of each cluster, times the weight of its rung.
+
+    A rung is (chunks, clusters) probabilities, with the (clusters, tags) support that seeds give it.
+    A rung weighs more, the better it predicts each of the (chunks, tags) `shown` from the others.
+    """
+    chunks, tags = np.nonzero(shown)
+    weights = shown[chunks, tags]
+    overall = shown.sum(axis=0) + np.mean([support.sum(axis=0) for support in hinted], axis=0) + 1e-6
+    smoothing = _SMOOTHING * overall / overall.sum()
+    fits = [_mix(rung[chunks], tags, weights, support + smoothing) for rung, support in zip(rungs, hinted, strict=True)]
+    trust = _TRUST * min(1, _MOST_TRUSTED_CHUNKS / (weights.sum() or 1))
+    scores = trust * np.array([likelihood for _, likelihood in fits])
+    odds = np.exp(scores - scores.max())
+    return np.vstack([shares * weight for (shares, _), weight in zip(fits, odds / odds.mean(), strict=True)])
+
+
+def _mix(clusters: Floats, tags: Ints, weights: Floats, prior: Floats) -> tuple[Floats, float]:
+    """Each cluster's shares, by expectation–maximisation, and the leave-one-out log likelihood of the tags."""
+    cluster_of_cell, tag_of_cell = (index.ravel() for index in np.meshgrid(np.arange(len(prior)), tags))
+    support = np.ones_like(prior)
+    for _ in range(_MIXING_ROUNDS):
+        credit = clusters * (support / support.sum(axis=1, keepdims=True)).T[tags]
+        credit *= (weights / credit.sum(axis=1))[:, None]
+        support = prior + count_pairs(cluster_of_cell, tag_of_cell, prior.shape, credit.ravel())
+    held_out = clusters * np.maximum(support.T[tags] - credit, prior.T[tags]) / (support.sum(axis=1) - credit)
+    return support / support.sum(axis=1, keepdims=True), float((weights * np.log(held_out.sum(axis=1))).sum())

@@ -6,13 +6,12 @@ import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints
 from structurer.induction.features import Vocabulary
-from structurer.induction.summary import FitSummary
-from structurer.induction.taggers import Chunks, GuidedTagger, Tagger
-from structurer.induction.threads import in_parallel
-from structurer.induction.tree import Cluster
+from structurer.induction.kernels.compiling import in_parallel
+from structurer.induction.options import FitSummary
+from structurer.induction.taggers import Batch, GuidedTagger, Tagger
+from structurer.tags.partitions import GUIDED, Partitions
+from structurer.tags.tree import Cluster
 from structurer.text.tokens import Tokens
-
-GUIDED = "G"
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,8 @@ class Model:
     """The clusters that each split divides."""
 
     @property
-    def partitions(self) -> dict[str, int]:
-        return {partition: tagger.cluster_count for partition, tagger in self.taggers.items()}
+    def partitions(self) -> Partitions:
+        return Partitions({name: tagger.cluster_count for name, tagger in self.taggers.items()}, self.splits)
 
     def forgetting(self, gone: Bools) -> "Model":
         """The same model with no trace of some of the vocabulary's words."""
@@ -38,10 +37,10 @@ class Model:
         summary = replace(self.summary, chunker=replace(chunker, openers=openers))
         return replace(self, summary=summary, vocabulary=replace(self.vocabulary, words=words))
 
-    def chunks(self, tokens: Tokens) -> Chunks:
-        return Chunks(self.vocabulary.bags(tokens), tokens.chunks)
+    def chunks(self, tokens: Tokens) -> Batch:
+        return Batch(self.vocabulary.bags(tokens), tokens.token_offsets)
 
-    def posteriors(self, chunks: Chunks) -> list[Floats]:
+    def posteriors(self, chunks: Batch) -> list[Floats]:
         """For each partition, (chunks, clusters)."""
         plain = [tagger for tagger in self.taggers.values() if not isinstance(tagger, GuidedTagger)]
         posteriors = in_parallel(lambda tagger: tagger.posteriors(chunks), plain)

@@ -11,9 +11,9 @@ from itertools import chain, combinations, product
 import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, positions_of
+from structurer.induction.flow import grow_tree
 from structurer.induction.profile import Profile
-from structurer.induction.tree import Tag, Tree, grow_tree
-from structurer.text.name_hints import DETERMINERS, is_heading
+from structurer.tags.tree import Tag, Tree
 from structurer.text.tokens import Tokens
 from structurer.text.words import is_unspaced, words_of
 from structurer.text.xml_names import RESERVED_TAGS, unused_name, xml_name
@@ -27,11 +27,45 @@ _TIED_SHARE = 0.7
 _COLLOCATION_SHARE = 0.3
 """A word joins the name if it stands beside the noun in this share of the noun's uses in the tag."""
 _STEM_LETTERS = 5
+# What follows these is usually a noun phrase: English, French, Spanish, Italian, Portuguese, German, Dutch.
+_DETERMINERS = """
+    the a an our your my his her their its this these any no some each every of for with
+    le la les l un une des du de d au aux ce cet cette ces son sa ses notre nos votre vos ton ta tes leur en
+    el los las una del il lo gli della um uma der die das den dem ein eine einer het een
+"""
+# Nouns that writers use as headings, in the singular, in English and then French.
+_HEADINGS = """
+    access accessory accommodation activity address admission advantage aim allergy ambience amenity analysis
+    appearance application approach architecture assembly atmosphere audience availability award background
+    battery bedroom benefit biography booking budget cancellation capacity care cast cause certification
+    character cleaning climate company compatibility compensation composition conclusion condition
+    construction contact context contraindication contribution cooking cost course culture damage deadline decor
+    degree delivery departure deposit description design diagnosis dimension direction discussion dosage
+    dose drink duration duty education eligibility ending engine entertainment environment equipment evaluation
+    examination excursion experience experiment exterior facility fee finding food funding goal guarantee
+    history host implication indication ingredient installation instruction insurance interaction interior
+    itinerary language layout liability limitation location maintenance material meal medication menu method
+    mission music neighborhood neighbourhood nutrition objective option origin outcome overview packaging parking
+    participant payment performance plot policy precaution preparation prerequisite price privacy problem
+    procedure profile prognosis purpose qualification refund registration requirement
+    responsibility result risk role rule safety salary schedule service setting shipping skill
+    specification staff storage story summary supplement surroundings symptom task team termination transit
+    transport transportation treatment usage verdict warning warranty
+
+    acces accueil activite adresse ambiance analyse animation annulation assurance avantage cadre candidature
+    chambre competence composition confort conservation contexte cuisson delai depart diplome duree entreprise
+    entretien environnement equipe equipement formalite formation garantie hebergement histoire horaire intrigue
+    itineraire livraison localisation logement loisir materiau methode objectif paiement posologie poste prestation
+    prix profil quartier recrutement reglement regle remuneration repas responsabilite restauration resultat
+    salaire securite situation tarif traitement
+"""
+DETERMINERS = frozenset(_DETERMINERS.split())
+HEADINGS = frozenset(_HEADINGS.split())
 
 
 def named_tree(ladder: Sequence[Ints], tokens: Tokens) -> Tree:
     """The tree over the last of the labellings P2 … Pk of these tokens' chunks."""
-    tree = grow_tree(ladder, tokens.chunk_weights, positions_of(tokens.documents, np.diff(tokens.chunks)))
+    tree = grow_tree(ladder, tokens.chunk_weights, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets)))
     leaf_of_cluster = np.argsort([leaf.clusters[0].number for leaf in tree.leaves])
     return tree.renamed(propose_names(tree, Profile(tokens, leaf_of_cluster[ladder[-1]], len(tree.leaves))))
 
@@ -86,7 +120,7 @@ class _Nouns:
         self._profile, tokens = profile, profile.tokens
         self._words, self._ids = tokens.words, tokens.word_ids
         starts = np.zeros(len(self._ids) + 1, dtype=np.bool_)
-        starts[tokens.chunks] = True
+        starts[tokens.token_offsets] = True
         self._is_first, self._is_last = starts[:-1], starts[1:]
         self._uses = np.maximum(np.bincount(self._ids, minlength=len(self._words)), 1)
         self._is_heading = np.fromiter(map(is_heading, self._words), np.bool_)
@@ -151,3 +185,7 @@ class _Nouns:
 def _same_stem(one: str, other: str) -> bool:
     letters = min(_STEM_LETTERS, len(one), len(other))
     return one[:letters] == other[:letters]
+
+
+def is_heading(word: str) -> bool:
+    return any(form in HEADINGS for form in (word, word.removesuffix("s"), word.removesuffix("ies") + "y"))

@@ -1,13 +1,13 @@
-"""What a user may choose about a fit."""
+"""What a user may choose about a fit, and what is known of it without its arrays. Neither needs numba."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from structurer.errors import StructurerError
-from structurer.text.chunking import check_split
-
-MAX_TAGS = 100
+from structurer.induction.flow import Rung
+from structurer.tags.tree import MAX_TAGS
+from structurer.text.chunking import Chunker, check_chunking
 
 
 class Method(StrEnum):
@@ -36,7 +36,7 @@ class FitOptions:
                 raise StructurerError(f"{flag} must be between 2 and {MAX_TAGS}, not {value}.")
         if self.seed < 0:
             raise StructurerError(f"--seed must be 0 or more, not {self.seed}.")
-        check_split(self.split)
+        check_chunking(self.split)
         if self.embeddings is not None:
             # The model is loaded again for new texts, perhaps from another working directory.
             folder = Path(self.embeddings)
@@ -46,3 +46,18 @@ class FitOptions:
     @property
     def top_rung(self) -> int:
         return max(self.rungs, self.tags or 0)
+
+
+@dataclass(frozen=True)
+class FitSummary:
+    options: FitOptions
+    method: Method
+    """The one that was used, after any fall-back."""
+    chunker: Chunker
+    rungs: tuple[Rung, ...]
+    """P2 … PK"""
+    cut: int
+    notes: tuple[str, ...]
+    """What the user should know of how the tags came about."""
+    guided: tuple[str, ...] = ()
+    """The paths of the leaves that a guide asked for."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, owners_of
-from structurer.text.stop_words import stop_words_of
+from structurer.text.languages import stop_words_of
 from structurer.text.tokens import Tokens
 from structurer.text.words import fold_case
 
@@ -21,7 +21,7 @@ class Profile:
         self.tokens, self.leaves = tokens, leaves
         self.weights = tokens.chunk_weights
         self.leaf_weights = np.bincount(leaves, self.weights, leaf_count)
-        self.chunk_of_token = owners_of(tokens.chunks)
+        self.chunk_of_token = owners_of(tokens.token_offsets)
         uses = distinct(np.sort(self.chunk_of_token << 32 | tokens.word_ids))
         self._use_chunks, self._use_words = uses >> 32, uses & 0xFFFFFFFF
         shape = len(tokens.words), leaf_count
@@ -63,12 +63,14 @@ class Profile:
     def typical_chunks(self, tag: range, count: int) -> list[int]:
         """The distinct chunks that are densest in the tag's discriminant words."""
         centroid = np.sqrt(np.maximum(self.discrimination(tag), 0)) * self.is_content_word
-        sizes = np.diff(self.tokens.chunks)
+        sizes = np.diff(self.tokens.token_offsets)
         nearness = np.bincount(self._use_chunks, centroid[self._use_words], len(sizes)) / (sizes + _SHORT_CHUNK_WORDS)
         members = np.flatnonzero((self.leaves >= tag.start) & (self.leaves < tag.stop))
         chosen: dict[int, set[int]] = {}
         for chunk in members[np.argsort(-nearness[members], kind="stable")][: 50 * count].tolist():
-            words = set(self.tokens.word_ids[self.tokens.chunks[chunk] : self.tokens.chunks[chunk + 1]].tolist())
+            words = set(
+                self.tokens.word_ids[self.tokens.token_offsets[chunk] : self.tokens.token_offsets[chunk + 1]].tolist()
+            )
             # Near copies would show the reader nothing new.
             if len(chosen) < count and all(2 * len(words & other) < len(words) for other in chosen.values()):
                 chosen[chunk] = words

@@ -11,7 +11,7 @@ from structurer.induction.model import Model
 from structurer.induction.names import propose_names
 from structurer.induction.profile import Profile
 from structurer.induction.taggers import EntropyTagger
-from structurer.induction.tree import Cluster, Tree
+from structurer.tags.tree import Cluster, Tree
 from structurer.text.tokens import Tokens
 from structurer.text.xml_names import unused_name
 

@@ -7,13 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from structurer.arrays import Floats, Ints, owners_of, positions_of
-from structurer.induction.chain import Decoding
-from structurer.induction.entries import entry_evidence
+from structurer.induction.chain import Decoding, decode_with_returns
 from structurer.induction.entropy import Counts
-from structurer.induction.evidence import weigh
+from structurer.induction.evidence import entry_evidence, weigh
 from structurer.induction.features import Bags
-from structurer.induction.lanes import padded
-from structurer.induction.returns import decode_with_returns
+from structurer.induction.kernels.lanes import padded
 
 TEMPER = 0.4
 TEMPER_EXPONENT = 0.3
@@ -22,7 +20,7 @@ _WORD_SMOOTHING = 0.05
 
 
 @dataclass(frozen=True)
-class Chunks:
+class Batch:
     """What a tagger sees of a batch of documents."""
 
     bags: Bags
@@ -38,12 +36,12 @@ class Chunks:
     @cached_property
     def bands(self) -> Ints:
         """The tenth of its document that each chunk stands in."""
-        positions = positions_of(self.bags.documents, np.diff(self.word_offsets))
+        positions = positions_of(self.bags.chunk_offsets, np.diff(self.word_offsets))
         return (positions * POSITION_BANDS).astype(np.int64)
 
-    def head(self, documents: int) -> "Chunks":
+    def head(self, documents: int) -> "Batch":
         bags = self.bags.head(documents)
-        return Chunks(bags, self.word_offsets[: bags.chunk_count + 1])
+        return Batch(bags, self.word_offsets[: bags.chunk_count + 1])
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class EntropyTagger:
     def cluster_count(self) -> int:
         return int(self.log_frequencies.shape[1])
 
-    def posteriors(self, chunks: Chunks) -> Floats:
+    def posteriors(self, chunks: Batch) -> Floats:
         """(chunks, clusters)"""
         bags, clusters = chunks.bags, self.cluster_count
         scores = weigh(bags, bags.counts.astype(np.float32), self.log_frequencies)[:, :clusters]
@@ -92,15 +90,15 @@ class ContextTagger:
     def cluster_count(self) -> int:
         return len(self.chain) - 1
 
-    def decode(self, chunks: Chunks) -> Decoding:
+    def decode(self, chunks: Batch) -> Decoding:
         bags = chunks.bags
         evidence = weigh(bags, bags.shares, self.feature_weights) * chunks.scales[:, None]
         evidence += padded(self.position_weights)[chunks.bands]
         weights = np.ones(bags.chunk_count, dtype=np.float32)
         entering = entry_evidence(bags.openings, self.entry_weights)
-        return decode_with_returns(evidence, entering, bags.documents, weights, self.chain, self.return_weights)
+        return decode_with_returns(evidence, entering, bags.chunk_offsets, weights, self.chain, self.return_weights)
 
-    def posteriors(self, chunks: Chunks) -> Floats:
+    def posteriors(self, chunks: Batch) -> Floats:
         """(chunks, tags)"""
         odds = self.decode(chunks).posteriors[:, : self.cluster_count] ** self.softening
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
@@ -122,7 +120,7 @@ class GuidedTagger:
     def cluster_count(self) -> int:
         return int(self.mixing.shape[1] + len(self.free))
 
-    def posteriors(self, chunks: Chunks, ladder: Sequence[Floats]) -> Floats:
+    def posteriors(self, chunks: Batch, ladder: Sequence[Floats]) -> Floats:
         """(chunks, tags), given the posteriors of P2 … PK."""
         clusters = np.hstack(ladder)
         evidence = weigh(chunks.bags, chunks.bags.shares, self.feature_weights)[:, : self.mixing.shape[1]]

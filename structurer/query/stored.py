@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from structurer.corpus.saved_text import saved_text
 from structurer.errors import StructurerError, did_you_mean
+from structurer.readers.decoding import saved_text
 
 SPELLINGS = ("spellings", "indexed")
 """Variables that the engine fills in, for queries that declare them beside `$words`."""

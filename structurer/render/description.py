@@ -1,10 +1,11 @@
-"""The tree and the ladder, for a terminal."""
+"""The tree, the ladder and a drift report, for a terminal."""
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from structurer.api.describing import Description, TagDescription
+from structurer.api.describe import Description, TagDescription
+from structurer.corpus.drift import Drift
 from structurer.render.terminal import printable, table
 
 _EXAMPLE_CHARACTERS = 140
@@ -52,3 +53,12 @@ def _add_tag(parent: Tree, tag: TagDescription) -> None:
     branch = parent.add(Group(*lines))
     for child in tag.children:
         _add_tag(branch, child)
+
+
+def drift_table(drift: Drift) -> RenderableType:
+    rows = [
+        ["unknown words", f"{drift.unknown_words.fitted:.1%}", f"{drift.unknown_words.new:.1%}"],
+        ["mean confidence", f"{drift.confidence.fitted:.2f}", f"{drift.confidence.new:.2f}"],
+        *([f"share of {tag.path}", f"{tag.share.fitted:.1%}", f"{tag.share.new:.1%}"] for tag in drift.tags),
+    ]
+    return table(["", "fitted", "new"], rows, numeric=["fitted", "new"])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import typer
 
-from structurer.api.searching import Hit, Passage
+from structurer.api.search import Hit, Passage
 from structurer.render.terminal import printable
 
 _PASSAGES_SHOWN = 3

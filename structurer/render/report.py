@@ -9,20 +9,26 @@ from html import escape
 from pathlib import Path
 from typing import BinaryIO
 
-from structurer.api.describing import TagDescription, describe
-from structurer.api.overview import chunk_map, flow, mapped_documents, part_of
-from structurer.api.quick_tests import quick_search_test, quick_tag_test
+from structurer.api.describe import TagDescription, describe
+from structurer.api.evaluate import quick_search_test, quick_tag_test
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.files import output_file
 from structurer.errors import StructurerError
+from structurer.files import output_file
 from structurer.render.evaluation import search_report, tags_report
-from structurer.render.flow_graph import PAPER_SHARE, flow_picture
-from structurer.render.html_tables import tables
 from structurer.render.markup import serialised
-from structurer.render.page_data import D3_FILE, SHARED_FILES, outline, reading
-from structurer.render.sheets import Cell, Report, Sheet
+from structurer.render.overview import (
+    D3_FILE,
+    SHARED_FILES,
+    chunk_map,
+    flow,
+    mapped_documents,
+    outline,
+    part_of,
+    reading,
+)
+from structurer.render.pictures import PAPER_SHARE, flow_picture, tree_picture
+from structurer.render.sheets import Cell, Report, Sheet, tables
 from structurer.render.terminal import printable
-from structurer.render.tree_picture import tree_picture
 
 TOPICS_SHOWN = 20
 # Each after those that it imports. They are joined into one module, so their top-level names must differ.

@@ -1,11 +1,14 @@
-"""A report of several tables, for a terminal or as Markdown, CSV or LaTeX."""
+"""A report of several tables: for a terminal, or as Markdown, CSV, LaTeX or HTML."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from structurer.corpus.spreadsheet import csv_lines
+from lxml import etree
+
+from structurer.corpus.rows import csv_lines
+from structurer.render.markup import Element, add
 from structurer.render.terminal import console, printable, table
 
 Cell = str | int | float | None
@@ -108,3 +111,22 @@ def _tabulate(sheet: Sheet, rows: list[list[str]], style: str) -> str:
 
     alignment = ["right" if is_number else "left" for is_number in sheet.numeric]
     return tabulate(rows[1:], rows[0], style, disable_numparse=True, colalign=alignment if sheet.rows else None)
+
+
+def tables(sheets: Iterable[Sheet], remarks: Iterable[str] = ()) -> Element:
+    namespaces: Element = {None: "http://www.w3.org/1999/xhtml"}
+    root = etree.Element(f"{{{namespaces[None]}}}div", {"class": "sheets"}, namespaces)
+    for sheet in sheets:
+        table = add(add(root, "div", class_="sheet", tabindex=0), "table")
+        add(table, "caption", sheet.title)
+        kinds = ["number" if is_number else "text" for is_number in sheet.numeric]
+        head, body = add(add(table, "thead"), "tr"), add(table, "tbody")
+        for name, kind in zip(sheet.header, kinds, strict=True):
+            add(head, "th", name, scope="col", class_=kind)
+        for cells in sheet.texts:
+            row = add(body, "tr")
+            for cell, kind in zip(cells, kinds, strict=True):
+                add(row, "td", cell, class_=kind)
+    for remark in remarks:
+        add(root, "p", remark, class_="note")
+    return root

@@ -1,1 +1,1 @@
-"""Files to documents, documents to chunks, chunks to words and counts."""
+"""Documents, their chunks, words and headings."""

@@ -7,8 +7,7 @@ from itertools import chain
 from statistics import fmean, pstdev
 
 from structurer.errors import StructurerError, did_you_mean
-from structurer.text.openers import learn_openers
-from structurer.text.sentences import sentence_cuts
+from structurer.text.sentences import learn_openers, sentence_cuts
 
 MAX_CHUNK_CHARACTERS = 2000
 _TEXTS_TO_CHOOSE_A_MARK = 1000
@@ -62,7 +61,7 @@ def _append_trimmed(bounds: list[tuple[int, int]], text: str, start: int, end: i
     bounds.append((start, end))
 
 
-def check_split(split: str) -> None:
+def check_chunking(split: str) -> None:
     if split not in ("sentences", "flattest") and (not split or _LETTER_OR_DIGIT.search(split.replace(r"\n", "\n"))):
         raise StructurerError(
             f"--split takes 'sentences', 'flattest' or punctuation marks such as '.;', not '{split}'."
@@ -72,7 +71,7 @@ def check_split(split: str) -> None:
 
 def choose_chunker(split: str, texts: Sequence[str]) -> Chunker:
     """The chunker that `--split` names, fitted to the texts."""
-    check_split(split)
+    check_chunking(split)
     if split == "sentences":
         return Chunker(openers=learn_openers(chain.from_iterable(map(Chunker().chunks, texts))))
     if split == "flattest":

@@ -1,6 +1,7 @@
 """One raw text, with what came beside it."""
 
 from dataclasses import dataclass, field
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 
@@ -10,6 +11,33 @@ class Span(NamedTuple):
     start: int
     end: int
     label: str
+
+
+class Block(NamedTuple):
+    """A stretch of a text that its markup sets apart. Blocks come in order, and do not overlap."""
+
+    start: int
+    end: int
+    kind: str = "paragraph"
+    """Or "heading", "item" or "code"."""
+    level: int = 0
+    """Of a heading, from 1."""
+
+
+class Inline(NamedTuple):
+    """An element of an XML source."""
+
+    start: int
+    end: int
+    name: str
+    attributes: dict[str, str]
+
+
+class Body(NamedTuple):
+    """All that chunking and induction see of a document."""
+
+    text: str
+    blocks: tuple[Block, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,3 +50,15 @@ class Document:
     """For evaluation only: induction never sees them."""
     numbered: bool = field(default=False, compare=False)
     """The id is only a row number, so adding the document to a corpus gives it the next free one."""
+    blocks: tuple[Block, ...] = ()
+    inlines: tuple[Inline, ...] = ()
+
+    @property
+    def body(self) -> Body:
+        return Body(self.text, self.blocks)
+
+
+def content_hash(text: str) -> int:
+    """A signed 64-bit number, as SQLite stores them."""
+    digest = blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)

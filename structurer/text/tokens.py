@@ -8,8 +8,9 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, offsets_of, owners_of, ranges
+from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, ranges
 from structurer.text.chunking import Chunker
+from structurer.text.document import Body
 from structurer.text.words import WORD, fold
 
 _DIGITS = re.compile(r"\d+")
@@ -17,11 +18,11 @@ _DIGITS = re.compile(r"\d+")
 
 @dataclass(frozen=True)
 class Tokens:
-    """Document d has the chunks `documents[d]:documents[d + 1]`; chunk c has the tokens `chunks[c]:chunks[c + 1]`."""
-
     texts: Sequence[str]
-    documents: Ints
-    chunks: Ints
+    chunk_offsets: Ints
+    """Document d has the chunks `chunk_offsets[d]:chunk_offsets[d + 1]`."""
+    token_offsets: Ints
+    """Chunk c has the tokens `token_offsets[c]:token_offsets[c + 1]`."""
     bounds: Ints
     """(chunks, 2): each chunk's start and end in its text."""
     spelling_ids: Ints
@@ -33,7 +34,7 @@ class Tokens:
 
     @property
     def chunk_count(self) -> int:
-        return len(self.chunks) - 1
+        return len(self.token_offsets) - 1
 
     @cached_property
     def word_ids(self) -> Ints:
@@ -51,7 +52,7 @@ class Tokens:
     def first_copies(self) -> Ints:
         """For each chunk, the first chunk that has the same words, digits folded."""
         word_ids = self.digitless.word_ids
-        words, spans = word_ids.tobytes(), pairwise((self.chunks * word_ids.itemsize).tolist())
+        words, spans = word_ids.tobytes(), pairwise((self.token_offsets * word_ids.itemsize).tolist())
         first: dict[bytes, int] = {}
         copies = (first.setdefault(words[start:end], chunk) for chunk, (start, end) in enumerate(spans))
         return np.fromiter(copies, np.int64)
@@ -61,19 +62,23 @@ class Tokens:
         """One over each chunk's number of copies, so that boilerplate counts once."""
         return (1 / np.bincount(self.first_copies)[self.first_copies]).astype(np.float32)
 
+    @property
+    def is_heading(self) -> Bools:
+        return np.zeros(self.chunk_count, dtype=np.bool_)
+
     def chunk_texts(self) -> list[str]:
-        owners = owners_of(self.documents).tolist()
+        owners = owners_of(self.chunk_offsets).tolist()
         return [self.texts[owner][start:end] for owner, (start, end) in zip(owners, self.bounds.tolist(), strict=True)]
 
     def folded_chunks(self) -> list[str]:
         """Each chunk as its folded words, with one space between them."""
         words = np.array(self.words, dtype=object)[self.word_ids].tolist()
-        return [" ".join(words[start:end]) for start, end in pairwise(self.chunks.tolist())]
+        return [" ".join(words[start:end]) for start, end in pairwise(self.token_offsets.tolist())]
 
     def entropies(self) -> Floats:
         """The entropy, in bits, of the words of each chunk."""
-        pairs, counts = np.unique(owners_of(self.chunks) << 32 | self.word_ids, return_counts=True)
-        shares = counts / np.diff(self.chunks)[pairs >> 32]
+        pairs, counts = np.unique(owners_of(self.token_offsets) << 32 | self.word_ids, return_counts=True)
+        shares = counts / np.diff(self.token_offsets)[pairs >> 32]
         return np.bincount(pairs >> 32, -shares * np.log2(shares), self.chunk_count).astype(np.float32)
 
 
@@ -89,7 +94,8 @@ def _sorted_numbering(words: list[str]) -> tuple[list[str], Ints]:
     return list(places), np.fromiter(map(places.__getitem__, words), np.int64)
 
 
-def tokenise(texts: Sequence[str], chunker: Chunker) -> Tokens:
+def tokenise(bodies: Sequence[Body], chunker: Chunker) -> Tokens:
+    texts = [body.text for body in bodies]
     return tokenise_chunks(texts, [chunker.bounds(text) for text in texts])
 
 
@@ -113,8 +119,8 @@ def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int
     words, word_of_spelling = _sorted_numbering([fold(spelling) for spelling in spellings])
     return Tokens(
         texts=texts,
-        documents=offsets_of([len(text_bounds) for text_bounds in bounds]),
-        chunks=offsets_of(piece_sizes[used])[piece_offsets],
+        chunk_offsets=offsets_of([len(text_bounds) for text_bounds in bounds]),
+        token_offsets=offsets_of(piece_sizes[used])[piece_offsets],
         bounds=np.fromiter(chain.from_iterable(chain.from_iterable(bounds)), np.int64).reshape(-1, 2),
         spelling_ids=piece_spellings[ranges(offsets_of(piece_sizes)[used], piece_sizes[used])],
         spellings=list(spellings),

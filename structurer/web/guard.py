@@ -1,13 +1,16 @@
-"""Who may ask, and the headers that confine the page. Every request passes here first."""
+"""Who may ask, the headers that confine the page, and answers as JSON. Every request passes here first."""
 
 import hmac
+import json
 import re
+from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from structurer.web.answers import Refused, error_answer
-from structurer.web.settings import REQUEST_BYTES, TOKEN_VARIABLE
+from structurer.errors import StructurerError
+from structurer.web.settings import REQUEST_BYTES, RESULT_BYTES, TOKEN_VARIABLE
 
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
 _HEADERS = {
@@ -20,6 +23,31 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
+
+
+class Refused(StructurerError):
+    """Any other StructurerError has the status 400."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def encoded(content: Any) -> bytes:
+    """Dataclasses become objects. ASCII, as a text may hold half a surrogate pair."""
+    body = json.dumps(content, default=vars, separators=(",", ":")).encode()
+    if len(body) > RESULT_BYTES:
+        raise Refused(422, f"The answer would be over {RESULT_BYTES >> 20} MB. Ask for fewer or smaller items.")
+    return body
+
+
+def answer(content: Any, status: int = 200) -> Response:
+    """Bytes are taken as JSON already."""
+    return Response(content if isinstance(content, bytes) else encoded(content), status, media_type="application/json")
+
+
+def error_answer(status: int, message: str) -> Response:
+    return answer({"error": message}, status)
 
 
 class Guard:

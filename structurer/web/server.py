@@ -1,16 +1,80 @@
-"""Listening."""
+"""The ASGI application, and listening."""
 
 import ipaddress
+import mimetypes
 import socket
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 import uvicorn
+from fastapi import Depends, FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, RedirectResponse, Response
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
 
 from structurer.errors import StructurerError
+from structurer.render.overview import D3_FILE, SHARED_FILES
 from structurer.reporting import SILENT, Reporter
-from structurer.web.app import create_app
+from structurer.web.guard import Guard, error_answer
+from structurer.web.routes import corpus, judging, queries, tags
+from structurer.web.service import Service
 from structurer.web.settings import DEFAULT_PORT, TOKEN_VARIABLE, Settings
+
+_STATIC = Path(__file__).with_name("static")
+
+
+class Error(BaseModel):
+    error: str
+
+
+def create_app(folder: str | Path, settings: Settings | None = None) -> FastAPI:
+    service = Service(folder, settings or Settings())
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            service.close()
+
+    # FastAPI's own pages load their scripts from a CDN.
+    app = FastAPI(title="Structurer", version=version("structurer"), docs_url=None, redoc_url=None, lifespan=lifespan)
+    app.state.service = service
+    app.add_middleware(Guard, token=service.settings.token)
+    for kind in (StructurerError, OSError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _explained)
+    # The guard checks the token. This only tells OpenAPI of it.
+    security = [Depends(HTTPBearer(auto_error=False))] if service.settings.token else []
+    for module in (corpus, queries, tags, judging):
+        app.include_router(module.router, prefix="/api", dependencies=security, responses={"4XX": {"model": Error}})
+
+    # Some systems' tables give scripts a type that browsers refuse.
+    mimetypes.add_type("text/javascript", ".js")
+    app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
+    app.add_route("/docs", lambda _: RedirectResponse("./#api"), include_in_schema=False)
+    for name, directory in (("static", _STATIC), ("shared", SHARED_FILES), ("d3", D3_FILE.parent)):
+        app.mount(f"/{name}", StaticFiles(directory=directory))
+    return app
+
+
+async def _explained(_: Request, error: Exception) -> Response:
+    if isinstance(error, StructurerError):
+        return error_answer(getattr(error, "status", 400), str(error))
+    if isinstance(error, HTTPException):
+        response = error_answer(error.status_code, error.detail)
+        response.headers.update(error.headers or {})
+        return response
+    if isinstance(error, RequestValidationError):
+        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5])
+        return error_answer(400, " ".join(faults))
+    if isinstance(error, OSError):
+        return error_answer(500, f"The corpus folder cannot be used: {error.strerror or error}.")
+    return error_answer(500, "The service failed on this request. Its log has the cause.")
 
 
 def serve(

@@ -1,28 +1,104 @@
 """What lasts from one request to the next: the latest snapshot, the XPath workers and BaseX."""
 
+import queue
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Generic, TypeVar, cast
 
 import numpy as np
 from fastapi import Depends, Request
 
-from structurer.api.evaluating import topics_path
-from structurer.api.querying import open_engine
+from structurer.api.describe import Description, describe
+from structurer.api.evaluate import topics_path
+from structurer.api.query import open_engine
+from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.topics import TOPICS_FILE, Topic, read_topics
 from structurer.errors import StructurerError
+from structurer.evaluation.topics import TOPICS_FILE, Topic, read_topics
 from structurer.query.basex.connection import Unreachable
 from structurer.query.engine import Engine, EngineName
-from structurer.web.answers import Refused
-from structurer.web.lending import Lender
+from structurer.render.overview import Flow, Outline, flow, mapped_documents, outline, part_of
+from structurer.web.guard import Refused
 from structurer.web.settings import XPATH_CHUNKS, Settings
-from structurer.web.snapshot import Snapshot
 from structurer.web.xpath_worker import XPathWorker
 
+_Thing = TypeVar("_Thing")
+_MOST_WAITING = 8
+_Value = TypeVar("_Value")
 _XPATH_WORKERS = 2
+
+
+class Lender(Generic[_Thing]):
+    """The queue is short, so that slow queries cannot tie up the threads that other requests need."""
+
+    def __init__(self, things: Sequence[_Thing], what: str) -> None:
+        self.things, self._what = things, what
+        self._places = threading.Semaphore(len(things) + _MOST_WAITING)
+        # The one last used is the one that is warm.
+        self._free: queue.LifoQueue[_Thing] = queue.LifoQueue()
+        for thing in things:
+            self._free.put(thing)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[_Thing]:
+        if not self._places.acquire(blocking=False):
+            raise Refused(503, f"Too many {self._what} are waiting. Try again shortly.")
+        thing = self._free.get()
+        try:
+            yield thing
+        finally:
+            self._free.put(thing)
+            self._places.release()
+
+
+class Memo:
+    """Keeps the values last used. Each is made once, however many threads ask at a time."""
+
+    def __init__(self, size: int = 32) -> None:
+        self._size = size
+        self._slots: dict[Hashable, tuple[threading.Lock, list[Any]]] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, key: Hashable, make: Callable[[], _Value]) -> _Value:
+        with self._lock:
+            lock, made = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
+            if len(self._slots) > self._size:
+                del self._slots[next(iter(self._slots))]
+        with lock:
+            if not made:
+                made.append(make())
+        return cast(_Value, made[0])
+
+
+class Snapshot:
+    def __init__(self, corpus: Corpus, before: "Snapshot | None" = None) -> None:
+        self.corpus, self.kept = corpus, Memo()
+        self.searches = Memo(6)
+        """For paging and filtering. One result can be large."""
+        is_same_texts = before is not None and before.corpus.generation == corpus.generation
+        self._kept_across_edits: Memo = before._kept_across_edits if before and is_same_texts else Memo()
+
+    @property
+    def mapped(self) -> Ints:
+        return self._kept_across_edits("mapped", lambda: mapped_documents(self.corpus))
+
+    @property
+    def part(self) -> Corpus:
+        return self.kept("part", lambda: part_of(self.corpus, self.mapped))
+
+    @property
+    def outline(self) -> Outline:
+        return self.kept("outline", lambda: outline(self.corpus))
+
+    @property
+    def description(self) -> Description:
+        return self.kept("description", lambda: describe(self.corpus, words=12, examples=3))
+
+    @property
+    def flow(self) -> Flow:
+        return self.kept("flow", lambda: flow(self.corpus))
 
 
 class _KeptBaseX(ExitStack):

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import structurer
-from structurer.api.overview import part_of
-from structurer.api.selecting import SelectingTree, Selection
 from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
-from structurer.induction.tree import Tree
 from structurer.query.results import QueryResult
-from structurer.web.answers import Refused, encoded
+from structurer.render.overview import part_of
+from structurer.tags.tree import Tree
+from structurer.web.guard import Refused, encoded
+from structurer.web.selection import SelectingTree, Selection
 from structurer.web.settings import XPATH_BYTES
 
 _LOAD_SECONDS = 120

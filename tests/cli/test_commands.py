@@ -3,7 +3,7 @@ import json
 import pytest
 from lxml import etree
 
-from structurer.api.demo.story import write_table
+from structurer.api.demo import write_table
 
 
 def test_build_show_search_and_export(run, tmp_path):

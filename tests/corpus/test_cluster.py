@@ -14,9 +14,9 @@ import pytest
 from lxml import etree
 
 from structurer import StructurerError, apply, open_corpus, read_documents
-from structurer.api import scheduler
-from structurer.api.applying import add_corpora
-from structurer.api.cluster import apply_on_cluster
+from structurer.api import dask as on_dask
+from structurer.api.dask import apply_on_cluster
+from structurer.api.update import add_corpora
 
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
@@ -177,7 +177,7 @@ def test_storage_that_workers_do_not_share(cluster, folder, inputs, tmp_path, mo
 
 @pytest.mark.parametrize("listens", [False, True])
 def test_a_port_where_no_scheduler_answers(folder, inputs, tmp_path, monkeypatch, listens):
-    monkeypatch.setattr(scheduler, "ANSWER_SECONDS", 1)
+    monkeypatch.setattr(on_dask, "ANSWER_SECONDS", 1)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if listens:
@@ -188,14 +188,14 @@ def test_a_port_where_no_scheduler_answers(folder, inputs, tmp_path, monkeypatch
 
 
 def test_a_scheduler_with_no_workers_or_that_stops(folder, inputs, tmp_path, monkeypatch):
-    monkeypatch.setattr(scheduler, "ANSWER_SECONDS", 2)
+    monkeypatch.setattr(on_dask, "ANSWER_SECONDS", 2)
     with Cluster(tmp_path) as empty:
         with monkeypatch.context() as patch:
-            patch.setattr(scheduler, "WORKER_SECONDS", 1)
+            patch.setattr(on_dask, "WORKER_SECONDS", 1)
             with pytest.raises(StructurerError, match="no workers"):
                 apply_on_cluster(folder, inputs, tmp_path / "out", empty.address)
         for stop in (signal.SIGSTOP, signal.SIGKILL):
-            with scheduler.connected(empty.address) as connection:
+            with on_dask.connected(empty.address) as connection:
                 empty.scheduler.send_signal(stop)
                 with pytest.raises(StructurerError, match="stopped answering"):
                     connection.run(abs, {"task": (1,)}, print)

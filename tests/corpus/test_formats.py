@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import structurer
-from structurer.corpus.folder import FORMAT_VERSION
+from structurer.files import FORMAT_VERSION
 
 FORMATS = Path(__file__).parent / "formats"
 

@@ -5,14 +5,14 @@ import pytest
 
 import structurer
 from structurer import Document, StructurerError, add, apply, open_corpus, remove, search
-from structurer.api import tagging
+from structurer.corpus import indexing
 
 
 def test_applying_a_model_to_its_own_corpus_gives_the_same_xml(folder, documents, exported, tmp_path, monkeypatch):
     structurer.merge_tags(folder, ["a", "c"])
     structurer.split_tag(folder, "a", names=["x", "y"])
     corpus = structurer.split_tag(folder, "x")
-    monkeypatch.setattr(tagging, "_BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr(indexing, "_BATCH_DOCUMENTS", 7)
     applied = apply(folder, documents, tmp_path / "other")
     assert exported(applied.corpus) == exported(corpus)
     assert applied.corpus.find_tag("c").name == "a"

@@ -7,8 +7,8 @@ import pytest
 
 import structurer
 from structurer import Document, StructurerError, add, apply, open_corpus, remove, search
-from structurer.api import tagging
-from structurer.api.applying import add_corpora
+from structurer.api.update import add_corpora
+from structurer.corpus import indexing
 from structurer.induction.model import Model
 
 
@@ -31,7 +31,7 @@ def test_the_same_model_tags_nothing_again(folder, parts, expected, exported, mo
     structurer.rename_tag(folder, "a", "renamed")
     wanted = expected()
     monkeypatch.delattr(Model, "assign")
-    monkeypatch.setattr(tagging, "_BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr(indexing, "_BATCH_DOCUMENTS", 7)
     added = add_corpora(folder, parts)
     assert exported(added.corpus) == exported(wanted.corpus)
     assert added.drift.tags == wanted.drift.tags

@@ -14,13 +14,13 @@ import pytest
 
 import structurer
 from structurer import StructurerError
-from structurer.api.demo.story import tag_of_field
-from structurer.api.editing import merge_tags, rename_tag
-from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
-from structurer.api.judging import SearchJudging, TagJudging
-from structurer.api.reshaping import split_tag
-from structurer.corpus.judgements import judged_passages, search_judgements, tag_judgements
-from structurer.evaluation.sampling import quotas
+from structurer.api.demo import tag_of_field
+from structurer.api.edit import merge_tags, rename_tag
+from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topics
+from structurer.api.judge import SearchJudging, TagJudging
+from structurer.api.reshape import split_tag
+from structurer.evaluation.judgements import judged_passages, search_judgements, tag_judgements
+from structurer.evaluation.tag_test import quotas
 
 
 def leaf_at(corpus, id_, start):

@@ -3,9 +3,9 @@ from dataclasses import asdict, replace
 import pytest
 
 from structurer import Document, StructurerError
-from structurer.api.demo.story import tag_of_field
-from structurer.api.evaluating import evaluate_search, evaluate_tags, shipped_topics
-from structurer.api.querying import open_engine, xquery
+from structurer.api.demo import tag_of_field
+from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topics
+from structurer.api.query import open_engine, xquery
 from tests.query.support import require_basex
 
 HARD_TOPICS = """

@@ -10,11 +10,10 @@ from ir_measures import SetF, SetP, SetR
 
 import structurer
 from structurer import Document, StructurerError
-from structurer.api.demo.story import tag_of_field
-from structurer.api.editing import rename_tag
-from structurer.api.evaluating import evaluate_search, shipped_topics
-from structurer.corpus.topics import read_topics, topic_lines
-from structurer.corpus.trec import read_qrels
+from structurer.api.demo import tag_of_field
+from structurer.api.edit import rename_tag
+from structurer.api.evaluate import evaluate_search, shipped_topics
+from structurer.evaluation.topics import read_qrels, read_topics, topic_lines
 from structurer.render.evaluation import search_report
 from structurer.render.sheets import Report, Sheet, TableFormat
 
@@ -203,7 +202,7 @@ def test_the_demo_ends_with_both_tables(run):
 
 def test_evaluating_tags_imports_neither_numba_nor_scipy(leaflets):
     code = (
-        "import sys, structurer; from structurer.api import evaluating, judging;"
-        "evaluating.evaluate_tags(structurer.open_corpus(sys.argv[1])); print({'numba', 'scipy'} & {*sys.modules})"
+        "import sys, structurer; from structurer.api import evaluate, judge;"
+        "evaluate.evaluate_tags(structurer.open_corpus(sys.argv[1])); print({'numba', 'scipy'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code, leaflets.folder.path], text=True) == "set()\n"

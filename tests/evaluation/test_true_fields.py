@@ -7,7 +7,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import structurer
 from structurer import Document, Span
-from structurer.api.evaluating import evaluate_search, evaluate_tags
+from structurer.api.evaluate import evaluate_search, evaluate_tags
 from structurer.evaluation.measures import paired_test
 from structurer.evaluation.true_fields import TrueFields, position_labels
 from structurer.text.words import WORD, fold

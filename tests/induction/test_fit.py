@@ -7,11 +7,12 @@ import pytest
 
 import structurer
 from structurer import StructurerError
-from structurer.api.demo.leaflets import synthetic_leaflets
+from structurer.api.leaflets import synthetic_leaflets
 from structurer.evaluation.true_fields import TrueFields
 from structurer.induction.fit import fit
 from structurer.induction.options import FitOptions
 from structurer.text.chunking import Chunker
+from structurer.text.document import Body
 from structurer.text.tokens import tokenise
 from structurer.text.xml_names import tag_name_fault
 
@@ -21,8 +22,8 @@ SENTENCES = [chunk for text in TEXTS for chunk in Chunker().chunks(text)]
 
 
 def labels_of(texts, **options):
-    model, tree = fit(texts, FitOptions(**options))
-    return model.assign(tokenise(texts, model.summary.chunker))[0][:, model.summary.cut - 2], model, tree
+    model, tree = fit([*map(Body, texts)], FitOptions(**options))
+    return model.assign(tokenise([*map(Body, texts)], model.summary.chunker))[0][:, model.summary.cut - 2], model, tree
 
 
 def test_the_demo_recovers_the_papers_two_parents(leaflets):
@@ -98,12 +99,12 @@ def test_texts_of_one_chunk_fall_back_and_say_so():
 )
 def test_only_real_texts_with_no_fields_fall_back(corpora, name, count, method):
     documents = islice(structurer.read_documents([corpora / f"{name}.jsonl.gz"]), count)
-    assert fit([document.text for document in documents], FitOptions())[0].summary.method == method
+    assert fit([document.body for document in documents], FitOptions())[0].summary.method == method
 
 
 def test_an_explicit_context_never_falls_back():
     with pytest.raises(StructurerError, match="--method paper"):
-        fit(SENTENCES, FitOptions(method="context", split="|"))
+        fit([*map(Body, SENTENCES)], FitOptions(method="context", split="|"))
 
 
 def test_fields_that_alternate_are_not_forced_into_one_run_each():
@@ -130,7 +131,7 @@ def test_fields_that_alternate_are_not_forced_into_one_run_each():
 )
 def test_too_little_text_gets_a_message(texts, options, message):
     with pytest.raises(StructurerError, match=message):
-        fit([text for text in texts if text], FitOptions(**options))
+        fit([Body(text) for text in texts if text], FitOptions(**options))
 
 
 @pytest.mark.parametrize("options", [{"tags": 1}, {"tags": 101}, {"rungs": 0}, {"seed": -1}, {"method": "lda"}])
@@ -173,7 +174,10 @@ def test_french_names_are_nouns_with_their_accents():
         " ".join(pattern.format(random.choice(adjectives)) for field in fields for pattern in random.sample(field, 2))
         for _ in range(100)
     ]
-    assert [tag.name for tag in fit(texts, FitOptions(tags=2, rungs=2))[1].tags] == ["équipements", "tarif"]
+    assert [tag.name for tag in fit([*map(Body, texts)], FitOptions(tags=2, rungs=2))[1].tags] == [
+        "équipements",
+        "tarif",
+    ]
 
 
 def test_chinese_is_clustered():

@@ -4,10 +4,9 @@ import pytest
 
 import structurer
 from structurer import StructurerError
-from structurer.api.demo.leaflets import synthetic_leaflets
-from structurer.corpus.guide_file import read_guide
+from structurer.api.leaflets import synthetic_leaflets
 from structurer.evaluation.true_fields import TrueFields
-from structurer.induction.guide import Guide, GuideTag
+from structurer.tags.guide import Guide, GuideTag, read_guide
 
 DOCUMENTS = [leaflet.document for leaflet in synthetic_leaflets(200)]
 NESTED = """\

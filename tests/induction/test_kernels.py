@@ -8,14 +8,16 @@ import numba
 import numpy as np
 import pytest
 
-from structurer.api.demo.leaflets import synthetic_leaflets
+from structurer.api.leaflets import synthetic_leaflets
 from structurer.arrays import offsets_of, owners_of
-from structurer.induction import entropy, lanes
+from structurer.induction import entropy
 from structurer.induction.chain import decode
-from structurer.induction.evidence import PRIOR_STRENGTH, Tallies, tally_by_feature, weigh
+from structurer.induction.evidence import PRIOR_STRENGTH, FeatureUses, tally_by_feature, weigh
 from structurer.induction.features import Vocabulary
-from structurer.induction.lanes import padded
+from structurer.induction.kernels import lanes
+from structurer.induction.kernels.lanes import padded
 from structurer.text.chunking import Chunker
+from structurer.text.document import Body
 from structurer.text.tokens import tokenise
 
 # Below, at and above the width of a vector.
@@ -24,7 +26,7 @@ TAG_COUNTS = [2, 8, 11]
 
 @pytest.fixture(scope="module")
 def tokens():
-    return tokenise([leaflet.document.text for leaflet in synthetic_leaflets(12)] + ["", "!"], Chunker())
+    return tokenise([leaflet.document.body for leaflet in synthetic_leaflets(12)] + [Body(""), Body("!")], Chunker())
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +72,7 @@ def test_bags_hold_words_pairs_and_openings_with_their_shares(tokens, bags):
 
     counts = np.array([[chunk[name] for name in names] for chunk in counted])
     np.testing.assert_array_equal(dense(bags, bags.counts), counts)
-    document = owners_of(tokens.documents)
+    document = owners_of(tokens.chunk_offsets)
     in_document = (document[:, None] == document).astype(int) @ (counts > 0)
     np.testing.assert_allclose(dense(bags, bags.shares), (counts > 0) / np.maximum(in_document, 1), rtol=1e-6)
 
@@ -79,7 +81,7 @@ def test_bags_hold_words_pairs_and_openings_with_their_shares(tokens, bags):
 def test_evidence_follows_its_formula(tokens, bags, tags):
     random = np.random.default_rng(tags)
     g, w, x = random.dirichlet(np.ones(tags), bags.chunk_count), tokens.chunk_weights, dense(bags, bags.shares)
-    document = owners_of(bags.documents)
+    document = owners_of(bags.chunk_offsets)
     mean = np.array([g[document == own].mean(axis=0) for own in document])
     observed, expected = x.T @ (w[:, None] * g), x.T @ (w[:, None] * mean)
     prior = PRIOR_STRENGTH * tags * (w @ g) / w.sum()
@@ -92,7 +94,7 @@ def test_evidence_follows_its_formula(tokens, bags, tags):
         for i in range(len(g))
     ]
 
-    tallies = Tallies(bags, w, padded(g), tags)
+    tallies = FeatureUses(bags, w, padded(g), tags)
     np.testing.assert_allclose(tallies.held_out_evidence(scales)[:, :tags], plain * scales[:, None], atol=2e-3)
     weights = np.log((observed + prior) / (expected + prior)) - offset
     np.testing.assert_allclose(tallies.feature_weights(), weights, atol=1e-4)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from structurer.induction.mixing import mix_rungs
+from structurer.induction.guiding import mix_rungs
 
 TAGS = np.arange(60) % 2
 SHOWN = np.eye(2)[TAGS]

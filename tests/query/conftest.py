@@ -3,8 +3,8 @@ import random
 import pytest
 
 import structurer
-from structurer.api.demo.leaflets import synthetic_leaflets
-from structurer.api.querying import open_engine
+from structurer.api.leaflets import synthetic_leaflets
+from structurer.api.query import open_engine
 from tests.query.support import GAPS, WORDS, Oracle, require_basex
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import structurer
-from structurer.api.querying import open_engine, xpath
+from structurer.api.query import open_engine, xpath
 from structurer.query.basex import database, server
 from structurer.query.basex.connection import Address, Connection
 from structurer.reporting import Reporter

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import structurer
-from structurer.api.querying import open_engine, xpath
+from structurer.api.query import open_engine, xpath
 from structurer.query.keywords import Keywords
 from structurer.query.stored import linked, stored_query
 from structurer.text.words import WORD, fold, fold_case, words_of

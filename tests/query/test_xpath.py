@@ -4,9 +4,9 @@ import re
 import pytest
 
 import structurer
-from structurer.api.querying import open_engine, xpath, xpath_per_document
-from structurer.query import memory
-from structurer.query.expression import is_xpath_1
+from structurer.api.query import open_engine, xpath, xpath_per_document
+from structurer.query.xpath import evaluate
+from structurer.query.xpath.expression import is_xpath_1
 
 
 def values(engine, expression):
@@ -143,7 +143,7 @@ def test_per_document_gives_what_the_whole_tree_does(awkward, embedded, expressi
 
 
 def test_a_tree_too_large_is_refused_and_per_document_still_runs(awkward, monkeypatch):
-    monkeypatch.setattr(memory, "memory_limit", lambda: 1e6)
+    monkeypatch.setattr(evaluate, "memory_limit", lambda: 1e6)
     with pytest.raises(structurer.StructurerError, match=r"--per-document.*--engine basex"):
         xpath(awkward, "//s")
     counts = [(item.id, item.value) for item in xpath_per_document(awkward, "count(.//s)")]

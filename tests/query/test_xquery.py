@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import structurer
-from structurer.api.querying import xquery
+from structurer.api.query import xquery
 from structurer.query.stored import StoredQuery, Variable, stored_queries, stored_query
 
 

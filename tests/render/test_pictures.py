@@ -2,23 +2,22 @@ import pytest
 from lxml import etree
 
 import structurer
-from structurer.api.describing import Description, TagDescription
-from structurer.api.overview import Flow, FlowEdge, FlowNode, FlowRung
-from structurer.render.flow_graph import flow_picture, main_edges
+from structurer.api.describe import Description, TagDescription
 from structurer.render.markup import serialised
+from structurer.render.overview import Flow, FlowColumn, FlowEdge, FlowNode
+from structurer.render.pictures import flow_picture, main_edges, tree_picture
 from structurer.render.report import flow_svg, tree_svg, write_report
-from structurer.render.tree_picture import tree_picture
 
 EDGES = [FlowEdge(1, 1, 500), FlowEdge(2, 2, 300), FlowEdge(1, 3, 120), FlowEdge(2, 3, 80)]
 NODES = [FlowNode(1, 500, 1, [500, 0]), FlowNode(2, 300, 1, [0, 300]), FlowNode(3, 200, 0.6, [120, 80])]
 RUNGS = [
-    FlowRung("P1", [FlowNode(1, 1000, 1, [620, 380])], []),
-    FlowRung(
+    FlowColumn("P1", [FlowNode(1, 1000, 1, [620, 380])], []),
+    FlowColumn(
         "P2",
         [FlowNode(1, 620, 1, [620, 0]), FlowNode(2, 380, 1, [0, 380])],
         [FlowEdge(1, 1, 620), FlowEdge(1, 2, 380)],
     ),
-    FlowRung("P3", NODES, EDGES),
+    FlowColumn("P3", NODES, EDGES),
 ]
 
 

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from structurer.text.chunking import Chunker
+from structurer.text.document import Body
 from structurer.text.tokens import tokenise
 from structurer.text.words import fold, fold_case, words_of
 
@@ -40,16 +41,16 @@ def test_a_folded_word_is_one_token_of_the_index(text):
 
 @given(st.lists(st.text() | st.text("ab É.\n海", max_size=30), max_size=5))
 def test_the_fast_path_agrees_with_matching_each_chunk(texts):
-    tokens = tokenise(texts, Chunker())
+    tokens = tokenise([*map(Body, texts)], Chunker())
     assert tokens.folded_chunks() == [" ".join(words_of(chunk)) for text in texts for chunk in Chunker().chunks(text)]
-    assert len(tokens.documents) == len(texts) + 1
+    assert len(tokens.chunk_offsets) == len(texts) + 1
 
 
 def test_copies_are_counted_by_words_with_digits_folded():
-    tokens = tokenise(["Rent is 900. No pets.", "RENT is 75! Pets."], Chunker())
+    tokens = tokenise([*map(Body, ["Rent is 900. No pets.", "RENT is 75! Pets."])], Chunker())
     assert tokens.first_copies.tolist() == [0, 1, 0, 3]
     assert tokens.chunk_weights.tolist() == [0.5, 1, 0.5, 1]
 
 
 def test_entropy_is_in_bits():
-    assert tokenise(["one two three four", "so so", "!"], Chunker()).entropies().tolist() == [2, 0, 0]
+    assert tokenise([*map(Body, ["one two three four", "so so", "!"])], Chunker()).entropies().tolist() == [2, 0, 0]

@@ -6,8 +6,8 @@ from fastapi.testclient import TestClient
 from playwright.sync_api import expect
 
 from benchmarks.serving import NO_CHROMIUM, chromium, find_chromium
-from structurer.api.demo.story import tag_of_field
-from structurer.web.app import create_app
+from structurer.api.demo import tag_of_field
+from structurer.web.server import create_app
 from structurer.web.settings import Settings
 
 expect.set_options(timeout=30_000)

@@ -11,10 +11,12 @@ import pytest
 import structurer
 from benchmarks.serving import serving
 from benchmarks.workbench import searches_under_renames
-from structurer.api import overview, querying, quick_tests
-from structurer.api.evaluating import evaluate_search, evaluate_tags
-from structurer.corpus.judgements import search_judgements, tag_judgements
-from structurer.web import service, snapshot
+from structurer.api import evaluate, query
+from structurer.api.evaluate import evaluate_search, evaluate_tags
+from structurer.evaluation.judgements import search_judgements, tag_judgements
+from structurer.render import overview
+from structurer.tags.partitions import Partitions
+from structurer.web import service
 from tests.query.support import require_basex
 
 
@@ -54,7 +56,7 @@ def test_a_document_comes_with_its_chunks_and_highlights(client):
 )
 def test_an_xpath_marks_the_chunks_that_its_items_cover(client, leaflets, place, expression):
     expression = expression.format(tag=place)
-    expected = querying.xpath(leaflets, expression)
+    expected = query.xpath(leaflets, expression)
     [found] = ok(client.post("compare", json={"queries": [{"kind": "xpath", "text": expression}]}))["queries"]
     assert found["marks"] == sorted({chunk for item in expected for chunk in item.chunks})
     assert found["documents"] == (len(leaflets) if expression == "/corpus" else len(expected.document_ids))
@@ -75,9 +77,9 @@ def test_a_comparison_has_the_figures_of_test_2(client, leaflets, place):
 
 
 def test_a_large_corpus_is_drawn_from_a_sample_and_counted_whole(client_of, leaflets, monkeypatch):
-    monkeypatch.setattr(snapshot, "mapped_documents", lambda corpus: overview.mapped_documents(corpus, 2000))
+    monkeypatch.setattr(service, "mapped_documents", lambda corpus: overview.mapped_documents(corpus, 2000))
     monkeypatch.setattr(service, "XPATH_CHUNKS", 5000)
-    monkeypatch.setattr(quick_tests, "REREAD_CHUNKS", 5000)
+    monkeypatch.setattr(evaluate, "REREAD_CHUNKS", 5000)
     client = client_of(leaflets)
     for test in ("tags", "search"):
         assert f"structurer evaluate {test}" in client.get(f"evaluation/{test}").json()["error"]
@@ -113,7 +115,9 @@ def test_tags_that_come_from_no_rung_have_no_cut(leaflets):
         clusters = tuple(cluster._replace(partition=renamed(cluster.partition)) for cluster in tag.clusters)
         return replace(tag, clusters=clusters, children=tuple(map(guided, tag.children)))
 
-    card = replace(leaflets.card, partitions={renamed(name): n for name, n in leaflets.card.partitions.items()})
+    card = replace(
+        leaflets.card, partitions=Partitions({renamed(name): n for name, n in leaflets.card.partitions.sizes.items()})
+    )
     tree = replace(leaflets.tree, roots=tuple(map(guided, leaflets.tree.roots)))
     assert overview.flow(replace(leaflets, card=card, tree=tree)) == replace(overview.flow(leaflets), cut=None)
 

@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from structurer.web.answers import Refused
-from structurer.web.lending import Lender
+from structurer.web.guard import Refused
+from structurer.web.service import Lender
 from structurer.web.settings import REQUEST_BYTES
 
 TOKEN = "sixteen-letters!"

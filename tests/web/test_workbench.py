@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 import structurer
 from benchmarks.serving import serving
-from structurer.api.evaluating import evaluate_search
-from structurer.corpus.judgements import search_judgements, tag_judgements
+from structurer.api.evaluate import evaluate_search
+from structurer.evaluation.judgements import search_judgements, tag_judgements
 from structurer.render.report import write_report
 
 MARKUP = "</script><img src=x onerror=alert(1)><b class=injected>&amp;<!--"

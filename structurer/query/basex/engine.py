@@ -16,19 +16,19 @@ from filelock import FileLock, Timeout
 from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
-from structurer.induction.tree import Tag
 from structurer.query.basex.candidates import candidates
 from structurer.query.basex.connection import Address, Connection, Refusal
 from structurer.query.basex.database import digest, open_database, read_glued_words
 from structurer.query.basex.server import find_jar, private_server
-from structurer.query.embedded import Matches, find
 from structurer.query.engine import EngineName
-from structurer.query.expression import TOKEN, check_names, check_text, error_at, is_xpath_1
 from structurer.query.keywords import Keywords
-from structurer.query.nodes import DocumentNodes, outer_item
 from structurer.query.results import NO_DOCUMENT, Item, QueryResult
+from structurer.query.search import Matches, find
 from structurer.query.stored import SPELLINGS, linked, stored_query
+from structurer.query.xpath.expression import TOKEN, check_names, check_text, error_at, is_xpath_1
+from structurer.query.xpath.nodes import DocumentNodes, outer_item
 from structurer.reporting import Reporter
+from structurer.tags.tree import Tag
 
 _RUNNER = Path(__file__).with_name("runner.xq")
 _IMPORT = 'import module namespace words = "urn:structurer:words";\n'
@@ -116,7 +116,7 @@ class BaseXEngine:
     def xpath(self, expression: str) -> QueryResult:
         check_text(expression)
         if not is_xpath_1(expression):
-            from structurer.query.xpath3 import parsed
+            from structurer.query.xpath.xpath3 import parsed
 
             parsed(expression)
         check_names(self.corpus, expression)

@@ -6,15 +6,13 @@ from io import BytesIO
 import numpy as np
 from fastapi import APIRouter, Response
 
-from structurer.api.describing import Description
-from structurer.api.overview import Flow, chunk_map, column_values
+from structurer.api.describe import Description
 from structurer.query.keywords import Keywords
-from structurer.render.flow_graph import PAPER_SHARE, flow_picture
 from structurer.render.markup import serialised
-from structurer.render.page_data import Outline, Reading, reading
+from structurer.render.overview import Flow, Outline, Reading, chunk_map, column_values, reading
+from structurer.render.pictures import PAPER_SHARE, flow_picture, tree_picture
 from structurer.render.report import write_report
-from structurer.render.tree_picture import tree_picture
-from structurer.web.answers import Refused, answer, encoded
+from structurer.web.guard import Refused, answer, encoded
 from structurer.web.routes.fields import Limit, Offset
 from structurer.web.service import Served
 

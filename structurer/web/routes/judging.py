@@ -6,22 +6,19 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from structurer.api.evaluating import topics_path
-from structurer.api.judging import SearchJudging, SearchQuestion, TagJudging, TagQuestion
-from structurer.api.quick_tests import quick_search_test, quick_tag_test
-from structurer.corpus.judgements import search_judgements, tag_judgements
-from structurer.corpus.trec import read_qrels
+from structurer.api.evaluate import quick_search_test, quick_tag_test, topics_path
+from structurer.api.judge import SearchJudging, SearchQuestion, TagJudging, TagQuestion
 from structurer.errors import StructurerError
+from structurer.evaluation.judgements import search_judgements, tag_judgements
 from structurer.evaluation.relevance import Relevance, TopicSet, relevance_by_judges
-from structurer.evaluation.retrieval import SearchEvaluation
-from structurer.evaluation.sampling import PAPER_SAMPLE
-from structurer.evaluation.tagging import TagEvaluation
+from structurer.evaluation.search_test import SearchEvaluation
+from structurer.evaluation.tag_test import PAPER_SAMPLE, TagEvaluation
+from structurer.evaluation.topics import read_qrels
 from structurer.render.evaluation import search_report, tags_report
 from structurer.render.report import TOPICS_SHOWN, report_tables
-from structurer.web.answers import Refused, answer
+from structurer.web.guard import Refused, answer
 from structurer.web.routes.fields import Body, Limit, Name
-from structurer.web.service import WRITES, Served, Service
-from structurer.web.snapshot import Snapshot
+from structurer.web.service import WRITES, Served, Service, Snapshot
 
 router = APIRouter(tags=["evaluation"])
 _XHTML = "application/xhtml+xml"

@@ -8,16 +8,16 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from structurer.api import querying, searching
-from structurer.api.selecting import Selection, documents_by_tag
+import structurer
+from structurer.api.search import Hit, SearchResult
 from structurer.errors import StructurerError
-from structurer.evaluation.retrieval import Run, RunScore
+from structurer.evaluation.search_test import Run, RunScore
 from structurer.query.stored import Variable, stored_queries, stored_query
-from structurer.web.answers import answer
+from structurer.web.guard import answer
 from structurer.web.routes.fields import Body, Limit, Name, Offset
 from structurer.web.routes.judging import relevance_of
-from structurer.web.service import Served, Service, is_too_large_for_xpath
-from structurer.web.snapshot import Snapshot
+from structurer.web.selection import Selection, documents_by_tag
+from structurer.web.service import Served, Service, Snapshot, is_too_large_for_xpath
 from structurer.web.xpath_worker import Items
 
 router = APIRouter(tags=["queries"])
@@ -40,7 +40,7 @@ class Found:
     """The total without `tag`."""
     tags: dict[str, int]
     """By path, the total inside each tag."""
-    hits: list[searching.Hit]
+    hits: list[Hit]
 
 
 class XPath(Body):
@@ -86,7 +86,7 @@ class Selected:
 
 
 @dataclass(frozen=True)
-class Overlap:
+class SharedSelection:
     version: str
     sampled: bool
     """Whether the counts are over the treemap's sample, as they are with an XPath on a large corpus."""
@@ -105,8 +105,8 @@ def search(service: Served, query: Annotated[Search, Query()]) -> Response:
     if len(where) < len(query.where) or not all("=" in pair for pair in query.where):
         raise StructurerError("`where` takes COLUMN=VALUE, once for a column.")
 
-    def inside(tag: str | None) -> searching.SearchResult:
-        run = partial(searching.search, corpus, query.q, tag=tag, exact=query.exact, where=where)
+    def inside(tag: str | None) -> SearchResult:
+        run = partial(structurer.search, corpus, query.q, tag=tag, exact=query.exact, where=where)
         return snapshot.searches((key, tag), run)
 
     result, anywhere = inside(query.tag or None), inside(None)
@@ -133,11 +133,11 @@ def xquery(service: Served, name: str, query: XQuery) -> Response:
     """A stored query, on BaseX, with bound variables."""
     corpus, source = service.snapshot().corpus, stored_query(name)
     with service.basex(corpus) as engine:
-        result = querying.xquery(corpus, source, query.variables, engine=engine)
+        result = structurer.xquery(corpus, source, query.variables, engine=engine)
         return answer(Items.of(result, query.limit, query.offset))
 
 
-@router.post("/compare", response_model=Overlap)
+@router.post("/compare", response_model=SharedSelection)
 def compare(service: Served, comparison: Comparison) -> Response:
     """What one or two queries select, their overlap and, given a topic, their precision and recall."""
     snapshot = service.snapshot()
@@ -153,13 +153,13 @@ def compare(service: Served, comparison: Comparison) -> Response:
         documents.append(whole.documents)
     shared = int(np.isin(documents[0], documents[-1]).sum())
     judged_by, pooled = (relevance.judged_by, relevance.pooled) if relevance else (None, False)
-    return answer(Overlap(corpus.version, sampled, selected, shared, judged_by, pooled))
+    return answer(SharedSelection(corpus.version, sampled, selected, shared, judged_by, pooled))
 
 
 def _select(service: Service, snapshot: Snapshot, query: Compared, sampled: bool) -> tuple[Selection, Selection]:
     """What is counted, and what is drawn. An XPath that sees only the sample makes both queries count only that."""
     if query.kind == "keywords":
-        whole = Selection.of_search(searching.search(snapshot.corpus, query.text, tag=query.tag or None))
+        whole = Selection.of_search(structurer.search(snapshot.corpus, query.text, tag=query.tag or None))
     elif query.tag:
         raise StructurerError("`tag` is for keywords. In an XPath, name the tag in the expression.")
     else:

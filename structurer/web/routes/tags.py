@@ -4,8 +4,8 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 import structurer
-from structurer.render.page_data import Outline, Reading, outline, reading
-from structurer.web.answers import answer
+from structurer.render.overview import Outline, Reading, outline, reading
+from structurer.web.guard import answer
 from structurer.web.routes.fields import Body, Name
 from structurer.web.service import WRITES, Served
 from structurer.web.settings import TEXT_CHARACTERS

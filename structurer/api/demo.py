@@ -1,0 +1,65 @@
+"""The demo's corpus, and its comparison of a keyword anywhere with the same keyword inside a tag."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from structurer.api.build import build
+from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topics
+from structurer.api.leaflets import SENTENCES, synthetic_leaflets
+from structurer.api.search import SearchResult, search
+from structurer.corpus.corpus import Corpus
+from structurer.corpus.rows import csv_lines
+from structurer.evaluation.search_test import SearchEvaluation
+from structurer.evaluation.tag_test import TagEvaluation
+from structurer.files import output_file
+from structurer.reporting import SILENT, Reporter
+
+
+@dataclass(frozen=True)
+class Demo:
+    corpus: Corpus
+    tag: str
+    """The tag that holds most of the generator's `environment` field, which a person would pick by eye."""
+    anywhere: SearchResult
+    inside: SearchResult
+    by_a_lagoon: frozenset[str]
+    """The ids of the leaflets whose hotel is by a lagoon."""
+
+    def tests(self) -> tuple[TagEvaluation, SearchEvaluation]:
+        """Against what the generator knows, whatever people have judged in the folder."""
+        topics = shipped_topics()["leaflets"]
+        searches = evaluate_search(self.corpus, topics, qrels=topics.with_suffix(".qrels"))
+        tags = evaluate_tags(self.corpus, true_fields=True)
+        return replace(tags, judged_by="the generator of the synthetic leaflets, which wrote each field"), searches
+
+
+def demo(out: str | Path, reporter: Reporter = SILENT) -> Demo:
+    """Build the synthetic leaflets into `out`, with as many tags as they have fields, and search for "lagoon"."""
+    leaflets = synthetic_leaflets()
+    corpus = build((leaflet.document for leaflet in leaflets), out, tags=len(SENTENCES), reporter=reporter)
+    tag = tag_of_field(corpus, "environment")
+    relevant = frozenset(leaflet.document.id for leaflet in leaflets if "by a lagoon" in leaflet.facts)
+    return Demo(corpus, tag, search(corpus, "lagoon"), search(corpus, "lagoon", tag=tag), relevant)
+
+
+def write_table(out: Path) -> None:
+    """The synthetic leaflets as CSV, with a column for each field."""
+    rows: list[list[str]] = [["id", *SENTENCES, "season", "source"]]
+    for document in (leaflet.document for leaflet in synthetic_leaflets()):
+        fields = {label: document.text[start:end] for start, end, label in document.true_fields}
+        rows.append([document.id, *(fields.get(field, "") for field in SENTENCES), *document.columns.values()])
+    with output_file(out) as file:
+        file.writelines(line.encode() for line in csv_lines(rows))
+
+
+def tag_of_field(corpus: Corpus, field: str) -> str:
+    """The leaf that holds most chunks of a true field."""
+    names = Counter(
+        chunk.path[-1]
+        for document, chunks in corpus.tagged()
+        for start, end, label in document.true_fields
+        for chunk in chunks
+        if label == field and start <= chunk.start < end
+    )
+    return names.most_common(1)[0][0]

@@ -1,1 +1,0 @@
-"""The demo, on synthetic travel leaflets."""

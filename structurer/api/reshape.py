@@ -1,0 +1,144 @@
+"""The edits that read the texts again: splitting a leaf, and cutting the ladder at another rung."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from structurer.api.edit import locked, saved
+from structurer.arrays import Ints, positions_of
+from structurer.corpus.chunk_table import ChunkTable
+from structurer.corpus.corpus import Corpus
+from structurer.corpus.drift import Tally
+from structurer.corpus.model_file import card_of, load_model, save_model
+from structurer.corpus.sample import CorpusSample
+from structurer.corpus.store import STORE_FILE
+from structurer.errors import StructurerError
+from structurer.files import link_or_copy
+from structurer.induction.flow import grow_tree
+from structurer.induction.model import Model
+from structurer.induction.splitting import name_new_tags, split_tagger, with_split
+from structurer.reporting import SILENT, Reporter
+from structurer.tags import edits
+from structurer.tags.carrying import drafts_of, leaves_within, spare_ids
+from structurer.tags.partitions import LeafFinder
+from structurer.tags.tree import MAX_TAGS, Tag, Tree
+
+_FITTED_CHUNKS = 80_000
+_BATCH_CHUNKS = 40_000
+
+
+def split_tag(
+    corpus: Corpus | str | Path,
+    tag: str,
+    parts: int | None = None,
+    *,
+    names: Sequence[str] = (),
+    seed: int = 0,
+    reporter: Reporter = SILENT,
+) -> Corpus:
+    """Cluster the chunks of a leaf again, in two parts by default. It becomes their parent, and keeps its name.
+
+    `names` name the parts, the largest first. The split joins the model, so new texts are divided likewise.
+    """
+    parts = max(len(names), 2) if parts is None else parts
+    if not 2 <= parts <= MAX_TAGS or len(names) > parts or seed < 0:
+        raise StructurerError(f"A split takes 2 to {MAX_TAGS} parts, at most a name for each, and a seed from 0.")
+    with locked(corpus) as corpus:
+        tags = corpus.tag_state()
+        leaf = tags.tree.find(tag)
+        if leaf.children:
+            raise StructurerError(f"'{leaf.name}' is a parent. Split one of its leaves, or merge it into one first.")
+        members = corpus.inside(leaf, slice(None))
+        by_hash = corpus.store.numbers_by_hash()
+        holders = by_hash[np.isin(by_hash, corpus.chunks.document_of_chunk[members])]
+        sample, model = CorpusSample(corpus, _FITTED_CHUNKS, holders), load_model(corpus.generation)
+        if not (tagger := split_tagger(model, sample.tokens, members[sample.rows], parts, seed)):
+            raise StructurerError(f"'{leaf.name}' has too few different chunks to fill {parts} parts.")
+        model, clusters = with_split(model, leaf.clusters, tagger)
+        table = _with_last_column(corpus, model, holders, sample, reporter)
+
+        sizes = np.bincount(table.clusters[:, -1], minlength=parts + 1)
+        clusters.sort(key=lambda cluster: -sizes[cluster.number])
+        tags.card = card_of(model, corpus.card.id)
+        tree = edits.divided(tags.tree, leaf, clusters, tags.history.new_ids())
+        leaves = LeafFinder(tree, model.partitions).leaves(table.clusters[sample.rows])
+        tree = name_new_tags(tree, sample.tokens, leaves, tags.history.owners(tags.tree))
+        children = tree.by_id[leaf.id].children
+        drafts = tags.drafts | {child.id: drafts_of(tree)[child.id] for child in children}
+        tree = tree.renamed({child.id: "" for child in children[: len(names)]})
+        for child, name in zip(children, names, strict=False):
+            tree = edits.renamed(tree, child, name)
+        tags.change(f"split {leaf.name} into {parts}", tree, drafts)
+
+        fitted = Tally.load(corpus.generation)
+        weight = fitted.of(leaf)[0] / members.sum()
+        fitted.count(clusters[0].partition, table.clusters[:, -1], table.confidence[:, -1], weight)
+        with corpus.folder.new_generation() as generation:
+            link_or_copy(corpus.generation / STORE_FILE, generation / STORE_FILE)
+            ChunkTable.save([table], generation)
+            save_model(model, corpus.card.id, generation)
+            fitted.save(generation)
+            if not corpus.is_current():
+                raise StructurerError("The tag file was saved while the split ran, and is left as saved. Split again.")
+            tags.write(generation)
+        return Corpus.open(corpus.folder.path)
+
+
+def _with_last_column(
+    corpus: Corpus, model: Model, holders: Ints, first: CorpusSample, reporter: Reporter
+) -> ChunkTable:
+    """The chunk table with the model's newest split, which concerns the `holders` only. `first` is their start."""
+    clusters, confidence = (
+        np.pad(each, ((0, 0), (0, 1))) for each in (corpus.chunks.clusters, corpus.chunks.confidence)
+    )
+    with reporter.stage("Splitting", len(holders)) as advance:
+        batch = first
+        while len(batch.numbers):
+            for whole, assigned in zip((clusters, confidence), model.assign(batch.tokens), strict=True):
+                whole[batch.rows, -1] = assigned[:, -1]
+            advance(len(batch.numbers))
+            holders = holders[len(batch.numbers) :]
+            batch = CorpusSample(corpus, _BATCH_CHUNKS, holders)
+    return replace(corpus.chunks, clusters=clusters, confidence=confidence)
+
+
+def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter = SILENT) -> Corpus:
+    """Grow the tree again with so many leaves, from the stored ladder. Matching tags keep their ids and names."""
+    with locked(corpus) as corpus:
+        top = len(corpus.card.summary.rungs) + 1
+        if not 2 <= leaves <= top:
+            more = f" For more, split a leaf, or build again with --tags {leaves}." if top < leaves <= MAX_TAGS else ""
+            raise StructurerError(f"This corpus's ladder has from 2 to {top} tags, not {leaves}.{more}")
+        sample, tags = CorpusSample(corpus, _FITTED_CHUNKS), corpus.tag_state()
+        if not len(sample.rows):
+            raise StructurerError(f"{corpus.folder.path} holds no text to grow a tree from. Add some first.")
+        tokens, clusters = sample.tokens, corpus.chunks.clusters[sample.rows]
+
+        def leaves_in(tree: Tree) -> Ints:
+            return LeafFinder(tree, tags.card.partitions).leaves(clusters)
+
+        ladder = [clusters[:, column].astype(np.int64) - 1 for column in range(leaves - 1)]
+        tree = grow_tree(
+            ladder, tokens.chunk_weights, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets))
+        )
+        old_leaves = leaves_in(tags.tree)
+        for number, old in enumerate(tags.tree.leaves):
+            if len(old.clusters) > 1 and tags.is_named(old):
+                tree = _grouped(tree, leaves_within(old_leaves == number, tree, leaves_in(tree)))
+        tree = name_new_tags(tree, tokens, leaves_in(tree))
+        remarks = tags.carry(f"recut at {leaves}", tree, old_leaves, leaves_in, keep_proposed=True)
+        corpus = saved(tags, corpus)
+    for remark in remarks:
+        reporter.note(remark)
+    return corpus
+
+
+def _grouped(tree: Tree, leaves: list[Tag]) -> Tree:
+    """With a parent over just these leaves, to carry the name of the merged leaf that held them."""
+    ids = {leaf.id for leaf in leaves}
+    if len(ids) < 2 or any({leaf.id for leaf in tag.leaves} == ids for tag in tree.tags):
+        return tree
+    parent = Tag(next(spare_ids(tree)), "group")
+    return edits.moved(tree, leaves, None, [parent]).renamed({parent.id: ""})

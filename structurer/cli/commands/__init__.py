@@ -1,1 +1,0 @@
-"""A module for each command, named after it, with a Typer `app`."""

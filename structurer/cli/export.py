@@ -1,0 +1,35 @@
+"""`structurer export`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer
+
+import structurer
+from structurer.api.export import ExportFormat
+from structurer.cli.output import TerminalReporter, standard_output
+from structurer.cli.parameters import CorpusFolder
+
+export_app = Typer()
+
+
+@export_app.command()
+def export(
+    folder: CorpusFolder,
+    format: Annotated[ExportFormat | None, Option(help="By default the suffix of --out, or else xml.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write; standard output by default.")] = None,
+    repeat_tags: Annotated[
+        bool, Option("--repeat-tags", help="Give each chunk its own elements, shared with no neighbour.")
+    ] = False,
+    wide: Annotated[
+        bool, Option("--wide", help="In CSV or JSON Lines, a row for each document and a column for each leaf tag.")
+    ] = False,
+) -> None:
+    """Write the tagged texts as XML, JSON Lines or CSV, or the XML's schema."""
+    suffix = out.suffix.lower()[1:] if out else ""
+    chosen = format or (suffix if suffix in list(ExportFormat) else ExportFormat.XML)
+    # A bar would be drawn across results that go to the same terminal.
+    reporter = TerminalReporter(bars=bool(out) or not sys.stdout.isatty())
+    corpus = structurer.open_corpus(folder)
+    structurer.export(corpus, out or standard_output(), chosen, repeat_tags=repeat_tags, wide=wide, reporter=reporter)

@@ -1,0 +1,165 @@
+"""Test 1: how often a chunk's tag is the one that it should have."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from structurer.arrays import Bools, Floats, Ints, count_pairs
+from structurer.corpus.corpus import Corpus
+from structurer.errors import StructurerError
+from structurer.evaluation.judgements import TagJudgement, Verdicts, in_chunks
+from structurer.evaluation.measures import f1, majority, nmi, share
+from structurer.evaluation.true_fields import TrueFields
+from structurer.tags.tree import Tag, Tree
+
+NONE = "(none)"
+BY_MAJORITY = "Each leaf stands for the true field that most of its words have, in place of a person naming the tags."
+PAPER_SAMPLE = 102
+
+
+@dataclass(frozen=True)
+class TagScore:
+    name: str
+    """A tag's path or, among `TagEvaluation.label_scores`, a true label."""
+    stands_for: list[str]
+    """The true labels that are right for the tag or, for a label, the leaves for which it is right."""
+    tagged: int
+    true: int
+    right: int
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+    @classmethod
+    def of(cls, name: str, stands_for: list[str], tagged: float, true: float, right: float) -> "TagScore":
+        precision, recall = share(right, tagged), share(right, true)
+        return cls(name, stands_for, int(tagged), int(true), int(right), precision, recall, f1(precision, recall))
+
+
+@dataclass(frozen=True)
+class TagEvaluation:
+    judged_by: str
+    engine: str
+    unit: str
+    """What is counted: "words" or "chunks"."""
+    tags: list[TagScore]
+    """Every parent and leaf, parents first."""
+    label_scores: list[TagScore]
+    """For each true field or label of a judge's own, all its leaves taken together."""
+    leaves: list[str]
+    labels: list[str]
+    confusion: list[list[int]]
+    """(leaves, labels)"""
+    nmi: float
+    accuracy: float
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What the tags are compared with."""
+
+    judged_by: str
+    unit: str
+    labels: Sequence[Tag | str | None]
+    confusion: Floats
+    notes: list[str]
+
+
+def field_reference(truth: TrueFields, leaves: Ints) -> Reference:
+    confusion = truth.confusion(leaves, len(truth.corpus.tree.leaves))
+    return Reference("the true fields that came with the texts", "words", truth.names, confusion, [BY_MAJORITY])
+
+
+def judged_reference(corpus: Corpus, judgements: Sequence[TagJudgement], leaves: Ints) -> Reference:
+    found = [*in_chunks(corpus, judgements)]
+    if not found:
+        raise StructurerError(f"The judged passages are no longer in {corpus.folder.path}. Judge its tags again.")
+    verdicts = Verdicts.of(
+        ((chunk, j.start, j.end), j.judge, j.tag_in(corpus) or j.label or None) for chunk, j in found
+    )
+    given = [*verdicts.answers.values()]
+    own = sorted({label for label in given if isinstance(label, str)})
+    labels = [label for label in (*corpus.tree.tags, *own, None) if label in given]
+    rows = leaves[[chunk for chunk, _, _ in verdicts.answers]]
+    confusion = count_pairs(rows, np.array([*map(labels.index, given)]), (len(corpus.tree.leaves), len(labels)))
+    notes = [*verdicts.notes(len(judgements) - len(found))]
+    if own:
+        notes.append("A leaf that no judge chose stands for a judge's own label, if that is its most frequent answer.")
+    if any(isinstance(label, Tag) and label.children for label in labels):
+        notes.append("Some answers name a tag since split, so its leaves have no figures. `judge tags` asks again.")
+    return Reference(verdicts.credit, "chunks", labels, confusion, notes)
+
+
+def score_tags(tree: Tree, reference: Reference, engine: str) -> TagEvaluation:
+    labels, confusion = reference.labels, reference.confusion
+    names = [label.name if isinstance(label, Tag) else label or NONE for label in labels]
+    is_right = _right_answers(tree, reference)
+    tags = []
+    for tag in tree.tags:
+        under = [*tree.leaf_numbers(tag)]
+        own = is_right[under].any(axis=0)
+        counts = confusion[under].sum(), confusion[:, own].sum(), confusion[under][:, own].sum()
+        score = TagScore.of(tree.path(tag), [names[column] for column in np.flatnonzero(own)], *counts)
+        is_unknown = any(isinstance(label, Tag) and label != tag and tag in label.walk() for label in labels)
+        tags.append(replace(score, precision=None, recall=None, f1=None) if is_unknown else score)
+    leaves = [leaf.name for leaf in tree.leaves]
+    label_scores = []
+    for column, label in enumerate(labels):
+        if isinstance(label, str):
+            rows = np.flatnonzero(is_right[:, column])
+            counts = confusion[rows].sum(), confusion[:, column].sum(), confusion[rows, column].sum()
+            label_scores.append(TagScore.of(label, [leaves[row] for row in rows], *counts))
+    return TagEvaluation(
+        reference.judged_by,
+        engine,
+        reference.unit,
+        tags,
+        label_scores,
+        leaves,
+        names,
+        confusion.astype(np.int64).tolist(),
+        nmi(confusion),
+        share(confusion[is_right].sum(), confusion.sum()) or 0.0,
+        reference.notes,
+    )
+
+
+def _right_answers(tree: Tree, reference: Reference) -> Bools:
+    """(leaves, labels). A tag is right for the leaves under it; a leaf with no such label takes its majority."""
+    is_right = np.zeros(reference.confusion.shape, dtype=np.bool_)
+    for column, label in enumerate(reference.labels):
+        if isinstance(label, Tag):
+            is_right[[*tree.leaf_numbers(label)], column] = True
+    for leaf, column in enumerate(majority(reference.confusion).tolist()):
+        if column >= 0 and isinstance(reference.labels[column], str) and not is_right[leaf].any():
+            is_right[leaf, column] = True
+    return is_right
+
+
+def quotas(sizes: Ints, total: int) -> Ints:
+    """Shares of `total` in proportion to `sizes`, rounded by largest remainder."""
+    whole: Ints
+    whole, remainders = np.divmod(sizes * total, max(int(sizes.sum()), 1))
+    whole[np.argsort(-remainders, kind="stable")[: total - whole.sum()]] += 1
+    return whole
+
+
+class ChunkSample:
+    def __init__(self, leaves: Ints, size: int, seed: int) -> None:
+        self.size = min(size, len(leaves))
+        self._leaves, self._quotas = leaves, quotas(np.bincount(leaves), self.size)
+        self._lots = np.random.default_rng(seed).random(len(leaves))
+        order = np.argsort(self._lots)
+        self._drawn = [order[leaves[order] == leaf][:quota] for leaf, quota in enumerate(self._quotas)]
+
+    def missing(self, judged: Collection[int]) -> list[int]:
+        """The chunks that complete the sample, in an order that tells nothing of their leaves.
+
+        Judged chunks count towards the leaf that they are in now, so the sample outlives rebuilds and edits.
+        """
+        known = np.array([*judged], dtype=np.int64)
+        needed = np.maximum(self._quotas - np.bincount(self._leaves[known], minlength=len(self._quotas)), 0)
+        wanted = [int(c) for own, n in zip(self._drawn, needed, strict=True) for c in own[~np.isin(own, known)][:n]]
+        return sorted(wanted, key=self._lots.__getitem__)[: max(self.size - len(judged), 0)]

@@ -1,0 +1,131 @@
+"""Filling and multiplying the sparse matrix of chunks and their features."""
+
+import numpy as np
+
+from structurer.arrays import Floats, Ints
+from structurer.induction.kernels.compiling import kernel
+from structurer.induction.kernels.lanes import LANES, add_to, load, log, maximum, splat, store, unsigned
+
+
+@kernel
+def fill_bags(
+    slots: Ints,
+    chunks: Ints,
+    chunk_offsets: Ints,
+    last_entry: Ints,
+    holders: Ints,
+    rows: Ints,
+    features: Ints,
+    counts: Ints,
+    shares: Floats,
+) -> None:
+    """Fill the last four arrays from `slots`, which holds a feature or -1. The two before are scratch space."""
+    used = 0
+    for document in range(len(chunk_offsets) - 1):
+        first = used
+        for chunk in range(chunk_offsets[document], chunk_offsets[document + 1]):
+            for slot in range(chunks[chunk], chunks[chunk + 1]):
+                feature = slots[slot]
+                if feature < 0:
+                    continue
+                if last_entry[feature] >= rows[chunk]:
+                    counts[last_entry[feature]] += 1
+                    continue
+                holders[feature] = holders[feature] + 1 if last_entry[feature] >= first else 1
+                last_entry[feature] = used
+                features[used], counts[used] = feature, 1
+                used += 1
+            rows[chunk + 1] = used
+        for entry in range(first, used):
+            shares[entry] = 1 / holders[features[entry]]
+
+
+@kernel
+def sum_uses(
+    chunk_offsets: Ints,
+    rows: Ints,
+    features: Ints,
+    shares: Floats,
+    weights: Floats,
+    posteriors: Floats,
+    document_means: Floats,
+    table: Floats,
+    sums: Floats,
+) -> None:
+    width = posteriors.shape[1]
+    for lane in range(0, width, LANES):
+        tag_weights, all_observed, all_expected = splat(0), splat(0), splat(0)
+        for document in range(len(chunk_offsets) - 1):
+            first, last = chunk_offsets[document], chunk_offsets[document + 1]
+            mean = splat(0)
+            for chunk in range(first, last):
+                mean += load(posteriors, chunk, lane) / (last - first)
+            store(document_means, document, lane, mean)
+            for chunk in range(first, last):
+                observed, expected = load(posteriors, chunk, lane) * weights[chunk], mean * weights[chunk]
+                length = np.float32(0)
+                for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                    feature, share = features[entry], shares[entry]
+                    add_to(table, feature, lane, observed * share)
+                    add_to(table, feature, width + lane, expected * share)
+                    length += share
+                tag_weights += observed
+                all_observed += observed * length
+                all_expected += expected * length
+        store(sums, 0, lane, tag_weights)
+        store(sums, 1, lane, all_observed)
+        store(sums, 2, lane, all_expected)
+
+
+@kernel
+def sum_held_out_evidence(
+    chunk_offsets: Ints,
+    rows: Ints,
+    features: Ints,
+    shares: Floats,
+    weights: Floats,
+    posteriors: Floats,
+    document_means: Floats,
+    table: Floats,
+    priors: Floats,
+    offsets: Floats,
+    scales: Floats,
+    ratios: Floats,
+    evidence: Floats,
+) -> None:
+    width = posteriors.shape[1]
+    for lane in range(0, width, LANES):
+        prior, offset = load(priors, 0, lane), load(offsets, 0, lane)
+        for document in range(len(chunk_offsets) - 1):
+            for chunk in range(chunk_offsets[document], chunk_offsets[document + 1]):
+                own_observed = load(posteriors, chunk, lane) * weights[chunk]
+                own_expected = load(document_means, document, lane) * weights[chunk]
+                first, last = unsigned(rows[chunk]), unsigned(rows[chunk + 1])
+                # Two short loops let the processor overlap many entries, which one long loop does not.
+                for entry in range(first, last):
+                    feature, share = features[entry], shares[entry]
+                    observed = maximum(load(table, feature, lane) - own_observed * share, 0)
+                    expected = maximum(load(table, feature, width + lane) - own_expected * share, 0)
+                    store(ratios, entry - first, 0, (observed + prior) / (expected + prior))
+                chunk_evidence = splat(0)
+                for entry in range(first, last):
+                    chunk_evidence += (log(load(ratios, entry - first, 0)) - offset) * shares[entry]
+                store(evidence, chunk, lane, chunk_evidence * scales[chunk])
+
+
+@kernel
+def sparse_product(rows: Ints, features: Ints, values: Floats, table: Floats, product: Floats) -> None:
+    for lane in range(0, table.shape[1], LANES):
+        for chunk in range(len(rows) - 1):
+            chunk_sum = splat(0)
+            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                chunk_sum += load(table, features[entry], lane) * values[entry]
+            store(product, chunk, lane, chunk_sum)
+
+
+@kernel
+def transposed_product(rows: Ints, features: Ints, shares: Floats, per_chunk: Floats, table: Floats) -> None:
+    for lane in range(0, table.shape[1], LANES):
+        for chunk in range(len(rows) - 1):
+            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                add_to(table, features[entry], lane, load(per_chunk, chunk, lane) * shares[entry])

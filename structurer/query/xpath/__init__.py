@@ -1,0 +1,1 @@
+"""XPath on the embedded engine."""

@@ -1,0 +1,1 @@
+"""Files, folders and frames to documents. docs/input.md is the manual."""

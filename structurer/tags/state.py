@@ -1,0 +1,122 @@
+"""A tree with its comments and its history: what an edit reads, changes and writes."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from structurer.arrays import Ints
+from structurer.errors import StructurerError
+from structurer.files import write_together
+from structurer.tags import edits
+from structurer.tags.carrying import Carrier, Draft, Leaves, Overlap, drafts_of, is_named
+from structurer.tags.history import HISTORY, TagHistory, Version
+from structurer.tags.partitions import Card
+from structurer.tags.tag_file import TAGS, Comments, format_tags, parse_tags
+from structurer.tags.tree import Tag, Tree
+
+
+@dataclass
+class TagState:
+    card: Card
+    tree: Tree
+    comments: Comments
+    history: TagHistory
+
+    @classmethod
+    def first(cls, card: Card, tree: Tree, history: TagHistory | None = None) -> "TagState":
+        state = cls(card, tree, Comments(), history or TagHistory())
+        state.change("build", tree, drafts_of(tree))
+        return state
+
+    @classmethod
+    def read(cls, card: Card, text: str, history: TagHistory, folder: Path) -> "TagState":
+        tree, comments = parse_tags(text, card, str(folder / TAGS))
+        history.catch_up(text)
+        history.see(tree)
+        return cls(card, tree, comments, history)
+
+    @property
+    def text(self) -> str:
+        return self.history.versions[-1].text
+
+    @property
+    def drafts(self) -> dict[int, Draft]:
+        return self.history.versions[-1].drafts
+
+    def is_named(self, tag: Tag) -> bool:
+        return is_named(tag, self.drafts)
+
+    def rename(self, tag: str, name: str) -> None:
+        found = self.tree.find(tag)
+        self.change(f"rename {found.name} to {name}", edits.renamed(self.tree, found, name))
+
+    def merge(self, tags: Sequence[str], name: str | None) -> None:
+        found = self._find_all(tags)
+        self.change(f"merge {_names(found)}", edits.merged(self.tree, found, name))
+
+    def move(self, tags: Sequence[str], parent: str) -> None:
+        """The end of the path `parent` that does not exist is made."""
+        found, steps = self._find_all(tags), [step for step in parent.split("/") if step]
+        known = next((n for n in range(len(steps), 0, -1) if self.tree.has("/".join(steps[:n]))), 0)
+        existing = self.tree.find("/".join(steps[:known])) if known else None
+        made = [Tag(id_, name) for name, id_ in zip(steps[known:], self.history.new_ids(), strict=False)]
+        self.change(f"move {_names(found)} to {parent}", edits.moved(self.tree, found, existing, made))
+
+    def _find_all(self, tags: Sequence[str]) -> list[Tag]:
+        if not tags:
+            raise StructurerError("Name at least one tag.")
+        return [self.tree.find(tag) for tag in ([tags] if isinstance(tags, str) else tags)]
+
+    def change(
+        self, action: str, tree: Tree, drafts: dict[int, Draft] | None = None, heirs: Mapping[int, int] | None = None
+    ) -> None:
+        """`heirs` are needed where the old tags' clusters say nothing of the new tree."""
+        if heirs is not None:
+            self.history.clusters = {}
+            self.history.heirs.update(heirs)
+        self.history.see(tree)
+        self.history.splits = [
+            (within, self.card.partitions.sizes[split]) for split, within in self.card.partitions.splits.items()
+        ]
+        text = format_tags(tree, self.card, self.comments, self.history.heirs)
+        # Reading it back shows that what is about to be written will open.
+        self.tree, self.comments = parse_tags(text, self.card, TAGS)
+        version = Version(action, text, self.drafts if drafts is None else drafts)
+        if self.history.versions and text == self.text:
+            version = replace(self.history.versions.pop(), drafts=version.drafts)
+        self.history.push(version)
+
+    def carry(self, action: str, tree: Tree, old_leaves: Ints, new_leaves: Leaves, keep_proposed: bool) -> list[str]:
+        """Change to a tree that was grown anew. Returns what the user should know of the old tags that it lacks."""
+        before = replace(self, history=replace(self.history, versions=self.history.versions[-1:]))
+        ids, owners = self.history.new_ids(), self.history.owners(self.tree)
+        carrier = Carrier(self.tree, self.drafts, old_leaves, new_leaves, ids, owners, self._earlier_trees())
+        tree, drafts = carrier.carry(tree, keep_proposed)
+        self.change(action, tree, drafts, Overlap(before.tree, old_leaves, tree, new_leaves(tree)).heirs())
+        remarks = []
+        for old in before.tree.tags:
+            heir = self.history.follow(old.id, tree)
+            if heir and heir.id == old.id:
+                if before.is_named(old) and heir.name != old.name:
+                    remarks.append(f"'{old.name}' is now '{heir.name}'.")
+            elif before.is_named(old) or not old.children:
+                fate = f"is now part of '{heir.name}'" if heir else "matches no new tag"
+                remarks.append(f"'{old.name}' {fate}.")
+        return remarks
+
+    def _earlier_trees(self) -> list[tuple[Tree, dict[int, Draft]]]:
+        """The earlier versions that are for this model, the latest first."""
+        earlier = []
+        for version in reversed(self.history.versions[:-1]):
+            with suppress(StructurerError):
+                earlier.append((parse_tags(version.text, self.card, TAGS)[0], version.drafts))
+        return earlier
+
+    def write(self, directory: Path) -> None:
+        """The history goes first: it knows what to make of a tag file that is one version behind."""
+        write_together({directory / HISTORY: self.history.text(), directory / TAGS: self.text})
+
+
+def _names(tags: Sequence[Tag]) -> str:
+    return ", ".join(tag.name for tag in tags)
