@@ -5,7 +5,10 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 import structurer
+from structurer.evaluation.true_fields import TrueFields
 
 FOLDER = Path(os.environ.get("STRUCTURER_CORPORA", Path(__file__).parents[2] / "shared" / "corpora"))
 
@@ -19,6 +22,15 @@ FIELD_COUNTS = {
     "jobs_wttj_fr": 2,
     "semeval_restaurants_en": 6,
 }
+LATER_FIELD_COUNTS = {
+    "hotels_de": 10,
+    "clinical_visits": 11,
+    "bug_reports": 6,
+    "betagouv_fr": 4,
+    "coffee_reviews": 3,
+    "meta_reviews": 9,
+}
+SCORED_FIELD_SHARE = 0.01
 
 
 def corpus_file(name: str) -> Path:
@@ -30,6 +42,16 @@ def corpus_file(name: str) -> Path:
 
 def documents_of(name: str) -> list[structurer.Document]:
     return list(structurer.read_documents([corpus_file(name)]))
+
+
+def field_f1(truth: TrueFields) -> float:
+    """For each field with 1% of the words or more, the F1 of its best tag, leaf or parent; then the mean."""
+    tree = truth.corpus.tree
+    by_leaf = truth.confusion(truth.corpus.leaves, len(tree.leaves))
+    by_tag = np.array([by_leaf[tree.leaf_numbers(tag)].sum(axis=0) for tag in tree.tags])
+    sizes = by_leaf.sum(axis=0)
+    scores = 2 * by_tag / (by_tag.sum(axis=1, keepdims=True) + sizes)
+    return float(scores.max(axis=0)[sizes >= SCORED_FIELD_SHARE * sizes.sum()].mean())
 
 
 def derived_documents(count: int) -> Iterator[structurer.Document]:

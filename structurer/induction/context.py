@@ -1,7 +1,7 @@
 """Refining tags by the `context` method, which finds the fields of documents and not their subjects."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
@@ -12,17 +12,16 @@ from structurer.arrays import Floats, Ints, owners_of, positions_of, run_starts
 from structurer.induction.chain import (
     Decoding,
     decode,
-    decode_with_returns,
     estimate_chain,
     estimate_returns,
     sticky_chain,
 )
 from structurer.induction.entropy import Counts, halve_cluster
-from structurer.induction.evidence import FeatureUses, entry_evidence, estimate_entries
+from structurer.induction.evidence import FeatureUses, estimate_entries
 from structurer.induction.flow import gain_cut
 from structurer.induction.kernels.compiling import in_parallel
 from structurer.induction.kernels.lanes import padded
-from structurer.induction.taggers import POSITION_BANDS, Batch, ContextTagger
+from structurer.induction.taggers import POSITION_BANDS, Batch, ContextTagger, with_fixed_tags
 
 POSITION_STRENGTH = 0.3
 # A model that learnt from its own tags is far too sure of them.
@@ -57,12 +56,15 @@ class Context:
 
     chunks: Batch
     weights: Floats
+    fixed: Ints | None = None
+    """For each chunk its tag, where that is known, and -1 elsewhere."""
 
     def head(self, chunk_count: int) -> "Context":
         """The first documents, up to the one that holds this many chunks."""
         chunk_offsets = self.chunks.bags.chunk_offsets
         chunks = self.chunks.head(min(int(np.searchsorted(chunk_offsets, chunk_count)), len(chunk_offsets) - 1))
-        return Context(chunks, self.weights[: chunks.bags.chunk_count])
+        kept = slice(chunks.bags.chunk_count)
+        return Context(chunks, self.weights[kept], None if self.fixed is None else self.fixed[kept])
 
     def start(self, labels: Ints, tags: int) -> State:
         mean_length = len(labels) / (len(self.chunks.bags.chunk_offsets) - 1)
@@ -70,25 +72,35 @@ class Context:
 
     def refine(self, state: State, rounds: int) -> State:
         for _ in range(rounds):
-            evidence = self._uses(state).held_out_evidence(self.chunks.scales)
+            evidence = with_fixed_tags(self._uses(state).held_out_evidence(self.chunks.scales), self.fixed)
             state = State.after(decode(evidence, self.chunks.bags.chunk_offsets, self.weights, state.chain))
         return state
 
     def tagger(self, state: State, finishing_rounds: int = 0) -> ContextTagger:
         """Finishing rounds add position, entries and returns. Used any earlier, those would make tags of their own."""
         chunk_offsets, openings = self.chunks.bags.chunk_offsets, self.chunks.bags.openings
-        returns = np.zeros(2, dtype=np.float32)
-        entries = np.zeros((openings.feature_count, state.tags), dtype=np.float32)
+        uses = self._uses(state)
+        tagger = ContextTagger(
+            feature_weights=np.empty((0, state.tags), dtype=np.float32),
+            position_weights=self._position_weights(state),
+            chain=state.chain,
+            return_weights=np.zeros(2, dtype=np.float32),
+            entry_weights=np.zeros((openings.feature_count, state.tags), dtype=np.float32),
+            softening=_SOFTENING,
+        )
         for _ in range(finishing_rounds):
-            evidence = self._uses(state).held_out_evidence(self.chunks.scales)
-            evidence += padded(self._position_weights(state))[self.chunks.bands]
-            entering = entry_evidence(openings, entries)
-            decoding = decode_with_returns(evidence, entering, chunk_offsets, self.weights, state.chain, returns)
-            returns = estimate_returns(decoding, chunk_offsets, self.weights, state.chain)
-            entries = estimate_entries(decoding, openings, self.weights, state.tags)
+            evidence = uses.held_out_evidence(self.chunks.scales)
+            decoding = tagger.decode_evidence(evidence, self.chunks, self.weights, self.fixed)
             state = State.after(decoding)
-        feature_weights = self._uses(state).feature_weights()
-        return ContextTagger(feature_weights, self._position_weights(state), state.chain, returns, entries, _SOFTENING)
+            uses = self._uses(state)
+            tagger = replace(
+                tagger,
+                position_weights=self._position_weights(state),
+                chain=state.chain,
+                return_weights=estimate_returns(decoding, chunk_offsets, self.weights, tagger.chain),
+                entry_weights=estimate_entries(decoding, openings, self.weights, state.tags),
+            )
+        return replace(tagger, feature_weights=uses.feature_weights())
 
     def gain(self, state: State) -> float:
         """How far the score is above that of one tag, for each unit of chunk weight."""
@@ -102,7 +114,7 @@ class Context:
 
     @cached_property
     def _one_tag_score(self) -> float:
-        return self.refine(self.start(np.zeros(len(self.weights), dtype=np.int64), 1), 2).score
+        return replace(self, fixed=None).refine(self.start(np.zeros(len(self.weights), dtype=np.int64), 1), 2).score
 
     def _uses(self, state: State) -> FeatureUses:
         return FeatureUses(self.chunks.bags, self.weights, state.posteriors, state.tags)

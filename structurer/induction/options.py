@@ -1,10 +1,11 @@
 """What a user may choose about a fit, and what is known of it without its arrays. Neither needs numba."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from numbers import Integral
 from pathlib import Path
 
-from structurer.errors import StructurerError
+from structurer.errors import StructurerError, option
 from structurer.induction.flow import Rung
 from structurer.tags.tree import MAX_TAGS
 from structurer.text.chunking import Chunker, check_chunking
@@ -27,25 +28,52 @@ class FitOptions:
     seed: int = 0
     embeddings: str | None = None
     """A sentence-embedding model: its name on the Hugging Face hub, or its folder."""
+    headings: str = "auto"
+    """"auto" lets the texts' own headings make the tags where they recur; "off" reads them as plain text."""
 
     def __post_init__(self) -> None:
-        if self.method not in (None, *Method):
-            raise StructurerError(f"--method must be 'context' or 'paper', not '{self.method}'.")
-        for flag, value in (("--tags", self.tags), ("--rungs", self.rungs)):
-            if value is not None and not 2 <= value <= MAX_TAGS:
-                raise StructurerError(f"{flag} must be between 2 and {MAX_TAGS}, not {value}.")
-        if self.seed < 0:
-            raise StructurerError(f"--seed must be 0 or more, not {self.seed}.")
+        if self.method is not None:
+            _check_choice("method", self.method, list(Method))
+        _check_choice("headings", self.headings, ["auto", "off"])
+        if not isinstance(self.split, str):
+            raise StructurerError(f"{option('split')} must be text, such as 'sentences' or '.;', not {self.split!r}.")
         check_chunking(self.split)
-        if self.embeddings is not None:
-            # The model is loaded again for new texts, perhaps from another working directory.
-            folder = Path(self.embeddings)
-            is_folder = bool(self.embeddings) and folder.is_dir()
-            object.__setattr__(self, "embeddings", str(folder.resolve() if is_folder else self.embeddings))
+        # Plain values, so that they can be saved as JSON.
+        plain = {
+            "tags": None if self.tags is None else _whole_number("tags", self.tags, 2, MAX_TAGS),
+            "rungs": _whole_number("rungs", self.rungs, 2, MAX_TAGS),
+            "seed": _whole_number("seed", self.seed, 0),
+            "embeddings": None if self.embeddings is None else _embedding_model(self.embeddings),
+        }
+        for name, value in plain.items():
+            object.__setattr__(self, name, value)
 
     @property
     def top_rung(self) -> int:
         return max(self.rungs, self.tags or 0)
+
+
+def _check_choice(parameter: str, value: object, choices: list[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        allowed = " or ".join(f"'{choice}'" for choice in choices)
+        raise StructurerError(f"{option(parameter)} must be {allowed}, not {value!r}.")
+
+
+def _whole_number(parameter: str, value: object, least: int, most: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise StructurerError(f"{option(parameter)} must be a whole number, not {value!r}.")
+    number = int(value)
+    if number < least or (most is not None and number > most):
+        limits = f"{least} or more" if most is None else f"between {least} and {most}"
+        raise StructurerError(f"{option(parameter)} must be {limits}, not {number}.")
+    return number
+
+
+def _embedding_model(model: object) -> str:
+    if not isinstance(model, str | Path) or not model:
+        raise StructurerError(f"{option('embeddings')} must be a model's name or folder, not {model!r}.")
+    # The model is loaded again for new texts, perhaps from another working directory.
+    return str(Path(model).resolve() if Path(model).is_dir() else model)
 
 
 @dataclass(frozen=True)
@@ -61,3 +89,5 @@ class FitSummary:
     """What the user should know of how the tags came about."""
     guided: tuple[str, ...] = ()
     """The paths of the leaves that a guide asked for."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """For a cluster such as "P6.3", why a tag made of it may be no real field."""

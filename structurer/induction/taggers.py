@@ -17,6 +17,7 @@ TEMPER = 0.4
 TEMPER_EXPONENT = 0.3
 POSITION_BANDS = 10
 _WORD_SMOOTHING = 0.05
+_RULED_OUT = -40
 
 
 @dataclass(frozen=True)
@@ -90,19 +91,32 @@ class ContextTagger:
     def cluster_count(self) -> int:
         return len(self.chain) - 1
 
-    def decode(self, chunks: Batch) -> Decoding:
+    def decode(self, chunks: Batch, fixed: Ints | None = None) -> Decoding:
         bags = chunks.bags
         evidence = weigh(bags, bags.shares, self.feature_weights) * chunks.scales[:, None]
-        evidence += padded(self.position_weights)[chunks.bands]
-        weights = np.ones(bags.chunk_count, dtype=np.float32)
+        return self.decode_evidence(evidence, chunks, np.ones(bags.chunk_count, dtype=np.float32), fixed)
+
+    def decode_evidence(self, evidence: Floats, chunks: Batch, weights: Floats, fixed: Ints | None) -> Decoding:
+        """Given the (chunks, padded tags) evidence of the features, add the rest and follow the chain."""
+        bags = chunks.bags
+        evidence = with_fixed_tags(evidence + padded(self.position_weights)[chunks.bands], fixed)
         entering = entry_evidence(bags.openings, self.entry_weights)
         return decode_with_returns(evidence, entering, bags.chunk_offsets, weights, self.chain, self.return_weights)
 
-    def posteriors(self, chunks: Batch) -> Floats:
-        """(chunks, tags)"""
-        odds = self.decode(chunks).posteriors[:, : self.cluster_count] ** self.softening
+    def posteriors(self, chunks: Batch, fixed: Ints | None = None) -> Floats:
+        """(chunks, tags). `fixed` gives each chunk's tag where that is known, and -1 elsewhere."""
+        odds = self.decode(chunks, fixed).posteriors[:, : self.cluster_count] ** self.softening
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
         return shares
+
+
+def with_fixed_tags(evidence: Floats, fixed: Ints | None) -> Floats:
+    """The evidence, changed in place to rule out all other tags for the chunks whose `fixed` tag is not -1."""
+    if fixed is not None:
+        known = np.flatnonzero(fixed >= 0)
+        evidence[known] = _RULED_OUT
+        evidence[known, fixed[known]] = 0
+    return evidence
 
 
 @dataclass(frozen=True)

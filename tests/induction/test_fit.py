@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from itertools import islice
 from random import Random
@@ -134,10 +135,27 @@ def test_too_little_text_gets_a_message(texts, options, message):
         fit([Body(text) for text in texts if text], FitOptions(**options))
 
 
-@pytest.mark.parametrize("options", [{"tags": 1}, {"tags": 101}, {"rungs": 0}, {"seed": -1}, {"method": "lda"}])
-def test_bad_options_name_their_flag(options):
-    with pytest.raises(StructurerError, match=f"--{next(iter(options))}"):
-        FitOptions(**options)
+@pytest.mark.parametrize(
+    ("parameter", "values"),
+    {
+        "tags": [1, 101, 4.0, "4", True],
+        "rungs": [0, None],
+        "seed": [-1, 0.5],
+        "method": ["lda", 1],
+        "split": [None, 3],
+        "headings": [True, "on"],
+        "embeddings": [True, ""],
+    }.items(),
+)
+def test_a_bad_option_is_named(parameter, values):
+    for value in values:
+        with pytest.raises(StructurerError, match=f"`{parameter}` must"):
+            FitOptions(**{parameter: value})
+
+
+def test_numpy_integers_become_plain_ones():
+    options = FitOptions(tags=np.int64(4), rungs=np.uint8(5), seed=np.int32(6))
+    assert json.dumps([options.tags, options.rungs, options.seed]) == "[4, 5, 6]"
 
 
 @pytest.mark.parametrize("method", ["context", "paper"])

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 import numba
 from numba.core import event
@@ -13,10 +15,13 @@ from structurer.reporting import Reporter
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
+_SHARED_SOURCES = Path(__file__), Path(__file__).with_name("lanes.py")
 
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, keep the machine code on disk, and release the GIL."""
+    # numba checks only the kernel's own file for changes, but it names the cached code after the function.
+    function.__qualname__ += f"_{crc32(b''.join(map(Path.read_bytes, _SHARED_SOURCES))):08x}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(_Function, numba.njit(cache=True, **options)(function))
