@@ -1,15 +1,14 @@
 """The JSON half of a saved model: all that opening a corpus needs to know of it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from structurer.files import FORMAT_VERSION, check_format
-from structurer.induction.flow import Rung
-from structurer.induction.options import FitOptions, FitSummary, Method
+from structurer.induction.options import FitSummary
 from structurer.tags.partitions import Partitions
-from structurer.tags.tree import Cluster
-from structurer.text.chunking import Chunker
 
 _CARD_FILE = "model.json"
 
@@ -22,23 +21,14 @@ class ModelCard:
     partitions: Partitions
 
     def save(self, directory: Path) -> None:
-        partitions = {"partitions": self.partitions.sizes, "splits": self.partitions.splits}
-        card = json.dumps({"format": FORMAT_VERSION, **asdict(self), **partitions}, indent=1)
-        (directory / _CARD_FILE).write_text(card, encoding="utf-8")
+        card = msgspec.to_builtins(self)
+        # The sizes, splits and headings of the partitions stand at the top level.
+        partitions = card.pop("partitions")
+        card = {"format": FORMAT_VERSION, **card, "partitions": partitions.pop("sizes"), **partitions}
+        (directory / _CARD_FILE).write_text(json.dumps(card, indent=1), encoding="utf-8")
 
     @classmethod
     def load(cls, directory: Path) -> "ModelCard":
         card = json.loads((directory / _CARD_FILE).read_bytes())
         check_format(card["format"], directory)
-        fit = card["summary"]
-        summary = FitSummary(
-            FitOptions(**fit["options"]),
-            Method(fit["method"]),
-            Chunker(**fit["chunker"]),
-            tuple(Rung(**rung) for rung in fit["rungs"]),
-            fit["cut"],
-            tuple(fit["notes"]),
-            tuple(fit["guided"]),
-        )
-        splits = {split: tuple(Cluster(*each) for each in within) for split, within in card["splits"].items()}
-        return cls(card["id"], summary, Partitions(card["partitions"], splits))
+        return msgspec.convert({**card, "partitions": {**card, "sizes": card["partitions"]}}, cls)

@@ -7,6 +7,7 @@ import numpy as np
 from structurer.arrays import Bools, Floats, Ints
 from structurer.induction.features import Vocabulary
 from structurer.induction.kernels.compiling import in_parallel
+from structurer.induction.kernels.likeliest import likeliest
 from structurer.induction.options import FitSummary
 from structurer.induction.taggers import Batch, GuidedTagger, Tagger
 from structurer.tags.partitions import GUIDED, Partitions
@@ -49,23 +50,23 @@ class Model:
             posteriors.insert(rungs, guided.posteriors(chunks, posteriors[:rungs]))
         return posteriors
 
-    def assign(self, tokens: Tokens) -> tuple[Ints, Ints]:
-        """(chunks, partitions) twice: each chunk's cluster, from 1, and its probability in percent."""
-        chosen = map(_likeliest, self.posteriors(self.chunks(tokens)))
-        clusters, confidence = (np.stack(columns, axis=1) for columns in zip(*chosen, strict=True))
+    def rank(self, tokens: Tokens) -> tuple[Ints, Ints]:
+        """(chunks, partitions, ranks) twice: the likeliest clusters, from 1, and their probabilities in percent."""
+        ranked = map(likeliest, self.posteriors(self.chunks(tokens)))
+        clusters, percents = (np.stack(columns, axis=1) for columns in zip(*ranked, strict=True))
         columns = list(self.taggers)
         for split, within in self.splits.items():
-            column = columns.index(split)
-            inside, outer_confidence = np.zeros(len(clusters), dtype=np.bool_), np.zeros(len(clusters))
+            inside, outer_percent = np.zeros(len(clusters), dtype=np.bool_), np.zeros(len(clusters))
             for partition, number in within:
-                held = clusters[:, columns.index(partition)] == number
+                held = clusters[:, columns.index(partition), 0] == number
                 inside |= held
-                outer_confidence[held] = confidence[held, columns.index(partition)]
-            clusters[:, column] *= inside
-            confidence[:, column] = np.rint(confidence[:, column] * outer_confidence / 100)
-        return clusters, confidence
+                outer_percent[held] = percents[held, columns.index(partition), 0]
+            column = columns.index(split)
+            clusters[:, column] *= inside[:, None]
+            percents[:, column] = np.rint(percents[:, column] * outer_percent[:, None] / 100)
+        return clusters, percents
 
-
-def _likeliest(posteriors: Floats) -> tuple[Ints, Ints]:
-    best = posteriors.argmax(axis=1)
-    return (best + 1).astype(np.uint8), np.rint(100 * posteriors[np.arange(len(best)), best]).astype(np.uint8)
+    def assign(self, tokens: Tokens) -> tuple[Ints, Ints]:
+        """(chunks, partitions) twice: each chunk's cluster, from 1, and its probability in percent."""
+        clusters, percents = self.rank(tokens)
+        return clusters[..., 0], percents[..., 0]

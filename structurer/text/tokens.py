@@ -3,17 +3,30 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, ranges
+from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, ranges, take_groups
 from structurer.text.chunking import Chunker
-from structurer.text.document import Body
+from structurer.text.document import Block, Body
+from structurer.text.headings import Section
 from structurer.text.words import WORD, fold
 
 _DIGITS = re.compile(r"\d+")
+_BULLET = re.compile(r"[•▪●◦■►➢✓✔·]|[-–*+] ?[^\W\d]|\d\d?[.)] ")
+
+
+class Gap(IntEnum):
+    """What parts a chunk from the one before it. A text's first chunk starts a block."""
+
+    SPACE = 0
+    LINE = 1
+    BLANK_LINE = 2
+    ITEM = 3
+    BLOCK = 4
 
 
 @dataclass(frozen=True)
@@ -31,6 +44,21 @@ class Tokens:
     word_of_spelling: Ints
     words: list[str]
     """The folded words, sorted."""
+    pieces: list[str]
+    """The distinct stretches between white space, which keep the marks round their words."""
+    piece_sizes: Ints
+    """The number of words in each of `pieces`."""
+    piece_ids: Ints
+    """For each use of a piece, its place in `pieces`."""
+    piece_offsets: Ints
+    """Chunk c has the uses `piece_offsets[c]:piece_offsets[c + 1]`."""
+    blocks: Sequence[Sequence[Block]]
+    """Of each text."""
+    is_heading: Bools
+    heading_numbers: Ints
+    """For each chunk, the known heading that governs it, from 1; or 0."""
+    new_sections: Ints
+    """For each chunk under an unknown heading that stands beside known ones, that heading's chunk; or -1."""
 
     @property
     def chunk_count(self) -> int:
@@ -62,9 +90,49 @@ class Tokens:
         """One over each chunk's number of copies, so that boilerplate counts once."""
         return (1 / np.bincount(self.first_copies)[self.first_copies]).astype(np.float32)
 
-    @property
-    def is_heading(self) -> Bools:
-        return np.zeros(self.chunk_count, dtype=np.bool_)
+    @cached_property
+    def gaps(self) -> Ints:
+        """The `Gap` before each chunk."""
+        gaps, starts = [], self.bounds[:, 0].tolist()
+        for text, blocks, (first, last) in zip(self.texts, self.blocks, pairwise(self.chunk_offsets), strict=True):
+            kinds = {block.start: block.kind for block in blocks if block.kind != "bold"}
+            gaps += [_gap_before(text, start, kinds.get(start)) for start in starts[first:last]]
+        found = np.array(gaps, dtype=np.uint8)
+        found[self.chunk_offsets[:-1][np.diff(self.chunk_offsets) > 0]] = Gap.BLOCK
+        return found
+
+    @cached_property
+    def is_code(self) -> Bools:
+        is_code = np.zeros(self.chunk_count, dtype=np.bool_)
+        for document, blocks in enumerate(self.blocks):
+            for block in blocks:
+                if block.kind == "code":
+                    is_code[self.chunks_between(document, block.start, block.end)] = True
+        return is_code
+
+    def chunks_between(self, document: int, start: int, end: int) -> slice:
+        """The chunks that start in a stretch of a document's text."""
+        first, last = self.chunk_offsets[document : document + 2]
+        return slice(*(first + self.bounds[first:last, 0].searchsorted((start, end))).tolist())
+
+    def select(self, kept: Bools) -> "Tokens":
+        """The same documents with only some of their chunks."""
+        chunks, places = np.flatnonzero(kept), offsets_of(kept)
+        token_offsets, tokens = take_groups(self.token_offsets, chunks)
+        piece_offsets, pieces = take_groups(self.piece_offsets, chunks)
+        new_sections = self.new_sections[chunks]
+        return replace(
+            self,
+            chunk_offsets=places[self.chunk_offsets],
+            token_offsets=token_offsets,
+            bounds=self.bounds[chunks],
+            spelling_ids=self.spelling_ids[tokens],
+            piece_ids=self.piece_ids[pieces],
+            piece_offsets=piece_offsets,
+            is_heading=self.is_heading[chunks],
+            heading_numbers=self.heading_numbers[chunks],
+            new_sections=np.where((new_sections >= 0) & kept[new_sections], places[new_sections], -1),
+        )
 
     def chunk_texts(self) -> list[str]:
         owners = owners_of(self.chunk_offsets).tolist()
@@ -82,6 +150,16 @@ class Tokens:
         return np.bincount(pairs >> 32, -shares * np.log2(shares), self.chunk_count).astype(np.float32)
 
 
+def _gap_before(text: str, start: int, kind: str | None) -> Gap:
+    if kind == "item" or _BULLET.match(text, start):
+        return Gap.ITEM
+    if kind:
+        return Gap.BLOCK
+    before = text[max(0, start - 20) : start]
+    breaks = before.count("\n", len(before.rstrip()))
+    return Gap.BLANK_LINE if breaks > 1 else Gap.LINE if breaks else Gap.SPACE
+
+
 class _Numbering(dict[str, int]):
     def __missing__(self, key: str) -> int:
         self[key] = number = len(self)
@@ -95,8 +173,21 @@ def _sorted_numbering(words: list[str]) -> tuple[list[str], Ints]:
 
 
 def tokenise(bodies: Sequence[Body], chunker: Chunker) -> Tokens:
-    texts = [body.text for body in bodies]
-    return tokenise_chunks(texts, [chunker.bounds(text) for text in texts])
+    cuts = [chunker.cut(body) for body in bodies]
+    tokens = tokenise_chunks([body.text for body in bodies], [bounds for bounds, _ in cuts])
+    for document, (_, sections) in enumerate(cuts):
+        for section in sections:
+            _mark_section(tokens, document, section)
+    return replace(tokens, blocks=[body.blocks for body in bodies])
+
+
+def _mark_section(tokens: Tokens, document: int, section: Section) -> None:
+    """An inner section comes after the one round it, and so has the last word."""
+    chunks = tokens.chunks_between(document, section.start, section.end)
+    tokens.is_heading[tokens.chunks_between(document, section.start, section.heading_end)] = True
+    tokens.heading_numbers[chunks] = section.number
+    if section.number or section.is_peer:
+        tokens.new_sections[chunks] = -1 if section.number else chunks.start
 
 
 def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int]]]) -> Tokens:
@@ -117,6 +208,7 @@ def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int
     used = np.array(piece_ids, dtype=np.int64)
 
     words, word_of_spelling = _sorted_numbering([fold(spelling) for spelling in spellings])
+    chunk_count = len(piece_offsets) - 1
     return Tokens(
         texts=texts,
         chunk_offsets=offsets_of([len(text_bounds) for text_bounds in bounds]),
@@ -126,4 +218,12 @@ def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int
         spellings=list(spellings),
         word_of_spelling=word_of_spelling,
         words=words,
+        pieces=list(pieces),
+        piece_sizes=piece_sizes,
+        piece_ids=used,
+        piece_offsets=np.array(piece_offsets, dtype=np.int64),
+        blocks=[()] * len(texts),
+        is_heading=np.zeros(chunk_count, dtype=np.bool_),
+        heading_numbers=np.zeros(chunk_count, dtype=np.uint8),
+        new_sections=np.full(chunk_count, -1),
     )
