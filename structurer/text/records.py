@@ -1,0 +1,15 @@
+"""Short records, such as citations and catalogue entries, whose fields stand inside one sentence."""
+
+import re
+from collections.abc import Iterator
+
+_PHRASE_END = re.compile(
+    r"""(?:[,:;!?)\]"”»]|(?<!\b[A-ZÀ-ÖØ-Þ])\.)["'”’)\]]*+(?=\s)"""  # a mark, but not the stop of an initial
+    r"|(?<=\s)(?:[-–—/|•·]++(?=\s)|(?=[(\[]))"  # a separator that stands alone, or an opening bracket
+    r"|[\t\r\n，、；：。]"
+)
+
+
+def phrase_cuts(text: str) -> Iterator[int]:
+    """Offsets at which a new chunk may start, in order."""
+    return (mark.end() for mark in _PHRASE_END.finditer(text))
