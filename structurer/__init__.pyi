@@ -2,6 +2,7 @@ from .api.build import build as build
 from .api.dask import apply_on_cluster as apply_on_cluster
 from .api.describe import describe as describe
 from .api.edit import merge_tags as merge_tags
+from .api.edit import move_heading as move_heading
 from .api.edit import move_tags as move_tags
 from .api.edit import rename_tag as rename_tag
 from .api.edit import undo_edit as undo_edit

@@ -55,6 +55,14 @@ def move_tags(corpus: Corpus | str | Path, tags: Sequence[str], parent: str) -> 
         return saved(state, corpus)
 
 
+def move_heading(corpus: Corpus | str | Path, heading: str, tag: str) -> Corpus:
+    """Give the sections under a heading to another leaf, which is made if there is no tag of that name."""
+    with locked(corpus) as corpus:
+        state = corpus.tag_state()
+        state.move_heading(heading, tag)
+        return saved(state, corpus)
+
+
 def undo_edit(corpus: Corpus | str | Path, *, reporter: Reporter = SILENT) -> Corpus:
     """Take back the last edit, made by a command or by hand. This also mends a tag file that has a mistake."""
     folder = folder_of(corpus)
@@ -68,7 +76,8 @@ def undo_edit(corpus: Corpus | str | Path, *, reporter: Reporter = SILENT) -> Co
             undone = TagState.read(card, decode_tags(content, folder.path / TAGS), history, folder.path).tree
         action = history.versions.pop().action if undone else HAND_EDIT
         if not history.versions:
-            raise StructurerError("There is no edit to undo." + " Build the corpus again." * (not undone))
+            way_out = "" if undone else " Build the corpus again."
+            raise StructurerError(f"There is no edit to undo.{way_out}")
 
         tree, _ = parse_tags(history.versions[-1].text, card, f"The last version in {folder.path / HISTORY}")
         if undone and card.partitions.cut_of(undone) != card.partitions.cut_of(tree):

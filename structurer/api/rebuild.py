@@ -20,7 +20,7 @@ from structurer.reporting import Reporter
 from structurer.tags import edits
 from structurer.tags.carrying import leaves_within, spare_ids
 from structurer.tags.history import HISTORY, TagHistory
-from structurer.tags.partitions import LeafFinder, members_of
+from structurer.tags.partitions import LeafFinder, is_merger, members_of
 from structurer.tags.state import TagState
 from structurer.tags.tag_file import MODEL_LINE, TAGS, decode_tags
 from structurer.tags.tree import Tree
@@ -143,12 +143,13 @@ class _Rebuild:
         return TagState.first(card, tree, self._history)
 
     def _carry(self, old: Model, tags: TagState, model: Model, tree: Tree, model_id: str) -> tuple[Model, TagState]:
+        heading_moves = tags.take_back_heading_moves()
         old_clusters = old.assign(self._tokens)[0]
         old_leaves = LeafFinder(tags.tree, old.partitions).leaves(old_clusters)
-        for split in tags.card.partitions.used_by(tags.tree)[1:]:
+        for split in filter(old.splits.__contains__, old.partitions.used_by(tags.tree)):
             parts = old_clusters[:, list(old.taggers).index(split)].astype(np.int64) - 1
             model, tree = self._repeat_split(
-                model, tree, parts, old.partitions.sizes[split], len(old.splits[split]) > 1
+                model, tree, parts, old.partitions.sizes[split], is_merger(old.splits[split])
             )
         clusters = model.assign(self._tokens)[0]
 
@@ -156,13 +157,14 @@ class _Rebuild:
             return LeafFinder(tree, model.partitions).leaves(clusters)
 
         for number, leaf in enumerate(tags.tree.leaves):
-            inside = leaves_within(old_leaves == number, tree, leaves_in(tree)) if len(leaf.clusters) > 1 else []
+            inside = leaves_within(old_leaves == number, tree, leaves_in(tree)) if is_merger(leaf.clusters) else []
             if len(inside) > 1 and not any(tag.guided for tag in inside):
                 tree = edits.merged(tree, inside)
         tree = name_new_tags(tree, self._tokens, leaves_in(tree))
 
         is_same_model, tags.card = tags.card.id == model_id, card_of(model, model_id)
-        for remark in tags.carry("build", tree, old_leaves, leaves_in, keep_proposed=False):
+        remarks = tags.carry("build", tree, old_leaves, leaves_in, keep_proposed=False)
+        for remark in remarks + tags.repeat_heading_moves(heading_moves):
             self._note(remark)
         if not is_same_model:
             del tags.history.versions[:-1]
@@ -180,4 +182,4 @@ class _Rebuild:
         tree = edits.merged(tree, inside) if len(inside) > 1 else tree
         leaf = tree.by_id[inside[0].id]
         model, clusters = with_split(model, leaf.clusters, tagger)
-        return model, edits.divided(tree, leaf, clusters, spare_ids(tree))
+        return model, edits.split(tree, leaf, clusters, spare_ids(tree))

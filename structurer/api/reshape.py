@@ -14,7 +14,7 @@ from structurer.corpus.drift import Tally
 from structurer.corpus.model_file import card_of, load_model, save_model
 from structurer.corpus.sample import CorpusSample
 from structurer.corpus.store import STORE_FILE
-from structurer.errors import StructurerError
+from structurer.errors import StructurerError, option
 from structurer.files import link_or_copy
 from structurer.induction.flow import grow_tree
 from structurer.induction.model import Model
@@ -22,7 +22,7 @@ from structurer.induction.splitting import name_new_tags, split_tagger, with_spl
 from structurer.reporting import SILENT, Reporter
 from structurer.tags import edits
 from structurer.tags.carrying import drafts_of, leaves_within, spare_ids
-from structurer.tags.partitions import LeafFinder
+from structurer.tags.partitions import LeafFinder, is_merger
 from structurer.tags.tree import MAX_TAGS, Tag, Tree
 
 _FITTED_CHUNKS = 80_000
@@ -62,7 +62,7 @@ def split_tag(
         sizes = np.bincount(table.clusters[:, -1], minlength=parts + 1)
         clusters.sort(key=lambda cluster: -sizes[cluster.number])
         tags.card = card_of(model, corpus.card.id)
-        tree = edits.divided(tags.tree, leaf, clusters, tags.history.new_ids())
+        tree = edits.split(tags.tree, leaf, clusters, tags.history.new_ids())
         leaves = LeafFinder(tree, model.partitions).leaves(table.clusters[sample.rows])
         tree = name_new_tags(tree, sample.tokens, leaves, tags.history.owners(tags.tree))
         children = tree.by_id[leaf.id].children
@@ -109,7 +109,11 @@ def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter =
     with locked(corpus) as corpus:
         top = len(corpus.card.summary.rungs) + 1
         if not 2 <= leaves <= top:
-            more = f" For more, split a leaf, or build again with --tags {leaves}." if top < leaves <= MAX_TAGS else ""
+            more = (
+                f" For more, split a leaf, or build again with {option('tags')} {leaves}."
+                if top < leaves <= MAX_TAGS
+                else ""
+            )
             raise StructurerError(f"This corpus's ladder has from 2 to {top} tags, not {leaves}.{more}")
         sample, tags = CorpusSample(corpus, _FITTED_CHUNKS), corpus.tag_state()
         if not len(sample.rows):
@@ -125,7 +129,7 @@ def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter =
         )
         old_leaves = leaves_in(tags.tree)
         for number, old in enumerate(tags.tree.leaves):
-            if len(old.clusters) > 1 and tags.is_named(old):
+            if is_merger(old.clusters) and tags.is_named(old):
                 tree = _grouped(tree, leaves_within(old_leaves == number, tree, leaves_in(tree)))
         tree = name_new_tags(tree, tokens, leaves_in(tree))
         remarks = tags.carry(f"recut at {leaves}", tree, old_leaves, leaves_in, keep_proposed=True)

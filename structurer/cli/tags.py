@@ -23,7 +23,7 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print the tree of tags, with sizes, words and typical chunks, and the ladder's rungs."""
-    description = structurer.describe(structurer.open_corpus(folder), words=words, examples=examples)
+    description = structurer.describe(folder, words=words, examples=examples)
     if as_json:
         print_json(description)
         return
@@ -85,6 +85,17 @@ def move(
 
 
 @tags_app.command()
+def move_heading(
+    folder: CorpusFolder,
+    heading: Annotated[str, Argument(metavar="HEADING", help="A heading that `show` lists.")],
+    tag: Annotated[str, Argument(metavar="TAG", help="A leaf, or the name of a new one.")],
+    as_json: AsJson = False,
+) -> None:
+    """Give the sections under a heading to another tag."""
+    _print_tags(structurer.move_heading(folder, heading, tag), as_json)
+
+
+@tags_app.command()
 def recut(
     folder: CorpusFolder,
     leaves: Annotated[int, Argument(metavar="N", help="The number of leaf tags.")],
@@ -105,4 +116,4 @@ def _print_tags(corpus: "structurer.Corpus", as_json: bool) -> None:
     if as_json:
         print_json([{"id": t.id, "name": t.name, "path": tree.path(t), "leaf": not t.children} for t in tree.tags])
     else:
-        print(*("  " * (len(tree.paths[tag.id]) - 1) + tag.name for tag in tree.tags), sep="\n")
+        print(tree)

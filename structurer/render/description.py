@@ -4,7 +4,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from structurer.api.describe import Description, TagDescription
+from structurer.api.describe import Description, TagDescription, doubts_of
+from structurer.corpus.corpus import Corpus
 from structurer.corpus.drift import Drift
 from structurer.render.terminal import printable, table
 
@@ -12,13 +13,12 @@ _EXAMPLE_CHARACTERS = 140
 
 
 def tag_tree(description: Description) -> Tree:
-    tree = Tree(
-        Text(
-            f"{description.documents:,} documents, {description.chunks:,} chunks; "
-            f"method {description.method}, {f'cut at P{description.cut}' if description.cut else 'guided'}"
-        ),
-        guide_style="dim",
-    )
+    if description.cut:
+        source = f"cut at P{description.cut}"
+    else:
+        source = "following headings" if any(tag.headed_share for tag in description.tags) else "guided"
+    sizes = f"{description.documents:,} documents, {description.chunks:,} chunks"
+    tree = Tree(Text(f"{sizes}; method {description.method}, {source}"), guide_style="dim")
     for tag in description.tags:
         _add_tag(tree, tag)
     return tree
@@ -26,24 +26,26 @@ def tag_tree(description: Description) -> Tree:
 
 def rung_table(description: Description) -> RenderableType:
     score = "gain" if description.method == "context" else "information"
-    rows = [
-        [
-            f"P{rung.clusters}",
-            f"{rung.score:.3f}",
-            f"{rung.stability:.2f}",
-            ", ".join(
-                ["stable"] * (rung.is_stable and rung.clusters > 2) + ["cut"] * (rung.clusters == description.cut)
-            ),
-        ]
-        for rung in description.rungs
-    ]
+    rows = []
+    for rung in description.rungs:
+        marks = {"stable": rung.is_stable and rung.clusters > 2, "cut": rung.clusters == description.cut}
+        remark = ", ".join(mark for mark, holds in marks.items() if holds)
+        rows.append([f"P{rung.clusters}", f"{rung.score:.3f}", f"{rung.stability:.2f}", remark])
     header = ["rung", f"score ({score})", "stability", ""]
     return table(header, rows, numeric=header[1:3])
+
+
+def doubt_lines(corpus: Corpus) -> list[str]:
+    return [f"'{leaf.name}' is doubtful: {doubt}" for leaf in corpus.tree.leaves for doubt in doubts_of(corpus, leaf)]
 
 
 def _add_tag(parent: Tree, tag: TagDescription) -> None:
     facts = f"  {tag.share:.1%}" + (f"  from {tag.origin}" if tag.origin else "")
     lines = [Text.assemble((tag.name, "bold cyan"), facts)]
+    lines += [Text(printable(f"Doubtful: {doubt}"), style="yellow") for doubt in tag.doubts]
+    if tag.headings:
+        listing = ", ".join(f"{use.heading} ({use.documents:,})" for use in tag.headings)
+        lines.append(Text(printable(f"{tag.headed_share:.0%} from headings: {listing}")))
     if tag.words:
         lines.append(Text(printable(", ".join(tag.words))))
     for chunk in tag.typical:

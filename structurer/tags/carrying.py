@@ -9,6 +9,7 @@ import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, count_pairs
 from structurer.tags.edits import TOP, moved, parent_ids, rewritten
+from structurer.tags.partitions import HEADINGS
 from structurer.tags.tree import Tag, Tree
 from structurer.text.xml_names import unused_name
 
@@ -22,11 +23,17 @@ class Draft(NamedTuple):
     name: str
     """Empty if a guide gave the name."""
     parent: int
+    headings: tuple[int, ...] = ()
+    """The numbers of a leaf's headings."""
 
 
 def drafts_of(tree: Tree) -> dict[int, Draft]:
     parents = parent_ids(tree)
-    return {tag.id: Draft("" if tag.guided else tag.name, parents[tag.id]) for tag in tree.tags}
+    drafts = {}
+    for tag in tree.tags:
+        headings = tuple(number for partition, number in tag.clusters if partition == HEADINGS)
+        drafts[tag.id] = Draft("" if tag.guided else tag.name, parents[tag.id], headings)
+    return drafts
 
 
 def is_named(tag: Tag, drafts: Mapping[int, Draft]) -> bool:

@@ -70,7 +70,21 @@ def moved(tree: Tree, tags: Sequence[Tag], parent: Tag | None, new_parents: Sequ
     return Tree(roots if parent else roots + arriving)
 
 
-def divided(tree: Tree, leaf: Tag, parts: Sequence[Cluster], ids: Iterable[int]) -> Tree:
+def with_cluster(tree: Tree, cluster: Cluster, leaf: Tag) -> Tree:
+    """The cluster leaves its leaf for this one. A leaf that the tree lacks is put after the one that held it."""
+
+    def rewrite(tag: Tag) -> list[Tag]:
+        others = tuple(own for own in tag.clusters if own != cluster)
+        if tag.id == leaf.id:
+            return [replace(tag, clusters=tuple(sorted((*others, cluster))))]
+        if cluster in tag.clusters and leaf.id not in tree.by_id:
+            return [replace(tag, clusters=others), replace(leaf, clusters=(cluster,))]
+        return [replace(tag, clusters=others)]
+
+    return rewritten(tree, rewrite)
+
+
+def split(tree: Tree, leaf: Tag, parts: Sequence[Cluster], ids: Iterable[int]) -> Tree:
     """The leaf becomes the parent of one unnamed leaf for each part."""
     children = tuple(Tag(id_, "", clusters=(part,)) for part, id_ in zip(parts, ids, strict=False))
     return rewritten(tree, lambda tag: [replace(tag, children=children, clusters=()) if tag.id == leaf.id else tag])

@@ -1,27 +1,30 @@
-"""The tags that a user asks for, and their file: a tag a line, as `name: seed, "an example"`, children indented."""
+"""The tags that a user asks for, and their file: a tag a line, as `name: seed, "an example", heading "A heading"`."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from structurer.errors import StructurerError
 from structurer.readers.decoding import saved_lines
+from structurer.tags.outline import Line, Outline, indent_of
 from structurer.tags.tree import MAX_TAGS
 from structurer.text.document import Body
-from structurer.text.words import WORD
+from structurer.text.words import WORD, words_of
 from structurer.text.xml_names import tag_name_fault
 
 _ROOM = ("...", "…")
 _QUOTES = '"“”„«»「」'
 _SEPARATOR = r"(?:(?<!\d),|,(?!\d)|[;，、；،\t\[\]]| / )"
 _COMMENT = r"(?<!\S)#(?!\w).*"
+_OPENING = rf"(?P<heading>(?i:heading) +)?[{_QUOTES}'‘]"
 # A quotation ends only where an item does, so that it may hold commas, quotation marks and apostrophes.
 _HINT = re.compile(
     rf"{_COMMENT}|{_SEPARATOR}|\s"
-    rf"|[{_QUOTES}'‘](?P<quoted>.*?)[{_QUOTES}'’](?= *(?:{_SEPARATOR}|{_COMMENT}|$| [{_QUOTES}]))"
+    rf"|{_OPENING}(?P<quoted>.*?)[{_QUOTES}'’](?= *(?:{_SEPARATOR}|{_COMMENT}|$| [{_QUOTES}]))"
     rf"|(?P<bare>(?:(?!{_SEPARATOR}|{_COMMENT}).)+)"
 )
 _NAME_AND_HINTS = re.compile(r"([^:：#]*)(?:([:：])(.*)|#.*)?")
@@ -41,11 +44,23 @@ class GuideTag:
     headings: tuple[str, ...] = ()
     """The sections under these go to the tag."""
 
-    def leaves(self) -> Iterator["GuideTag"]:
-        if not self.children:
-            yield self
+    def __post_init__(self) -> None:
+        if fault := tag_name_fault(self.name) if isinstance(self.name, str) else f"{self.name!r} is no tag name.":
+            raise StructurerError(fault)
+        for kind in ("seeds", "examples", "headings"):
+            object.__setattr__(self, kind, _checked_hints(getattr(self, kind), f"the {kind} of '{self.name}'"))
+        object.__setattr__(self, "children", _checked_tags(self.children, f"The children of '{self.name}'"))
+        if self.children and self.hints:
+            raise StructurerError(f"'{self.name}' has children, and only a leaf has seeds, examples or headings.")
+
+    @property
+    def hints(self) -> tuple[str, ...]:
+        return self.seeds + self.examples + self.headings
+
+    def walk(self) -> Iterator["GuideTag"]:
+        yield self
         for child in self.children:
-            yield from child.leaves()
+            yield from child.walk()
 
 
 class JudgedText(NamedTuple):
@@ -64,89 +79,108 @@ class Guide:
     """Whether fields that none of its tags stands for become tags too."""
     judged: tuple[JudgedText, ...] = ()
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tags", _checked_tags(self.tags, "A guide's tags"))
+        every = [tag for root in self.tags for tag in root.walk()]
+        if not 1 <= len(every) <= MAX_TAGS:
+            raise StructurerError(f"A guide holds 1 to {MAX_TAGS} tags, not {len(every)}.")
+        if sum(len(tag.hints) for tag in every) > _MOST_HINTS:
+            raise StructurerError(f"A guide holds at most {_MOST_HINTS:,} seeds, examples and headings.")
+        name, uses = Counter(tag.name for tag in every).most_common(1)[0]
+        if uses > 1:
+            raise StructurerError(f"The guide has {uses} tags named '{name}'.")
+        owners: dict[tuple[str, ...], str] = {}
+        for tag in every:
+            for heading in tag.headings:
+                if (owner := owners.setdefault(tuple(words_of(heading)), tag.name)) != tag.name:
+                    raise StructurerError(f"The guide gives the heading '{heading}' to both {owner} and {tag.name}.")
+
     @property
     def leaves(self) -> list[GuideTag]:
-        return [leaf for tag in self.tags for leaf in tag.leaves()]
+        return [tag for root in self.tags for tag in root.walk() if not tag.children]
+
+
+def _checked_hints(hints: object, what: str) -> tuple[str, ...]:
+    listing: Collection[Any] = hints if isinstance(hints, list | tuple | set) else [hints]
+    for hint in listing:
+        if not isinstance(hint, str) or not WORD.search(hint):
+            raise StructurerError(f"{hint!r:.80}, among {what}, holds no word. Only letters and digits count.")
+    return tuple(sorted(listing) if isinstance(listing, set) else listing)
+
+
+def _checked_tags(tags: object, what: str) -> tuple[GuideTag, ...]:
+    if not isinstance(tags, list | tuple) or not all(isinstance(tag, GuideTag) for tag in tags):
+        raise StructurerError(f"{what} must be a list of GuideTag, not {tags!r:.80}.")
+    return tuple(tags)
 
 
 @dataclass
-class _Line:
-    number: int
-    indent: int
-    name: str = ""
-    has_colon: bool = False
-    seeds: tuple[str, ...] = ()
-    examples: tuple[str, ...] = ()
-    children: list["_Line"] = field(default_factory=list)
-
-    def add_hints(self, listing: str) -> None:
-        for hint in _HINT.finditer(listing):
-            text = (hint["bare"] or hint["quoted"] or "").strip()
-            if hint["bare"] and set(text) & set(_QUOTES):
-                raise ValueError("an example's quotation marks are not closed, or no comma stands beside them.")
-            if hint["quoted"] and len(WORD.findall(text)) > _LONGEST_QUOTED_SEED:
-                self.examples += (text,)
-            elif WORD.search(text):
-                self.seeds += (text,)
-
-    def tag(self) -> GuideTag:
-        return GuideTag(self.name, self.seeds, self.examples, tuple(child.tag() for child in self.children))
+class _Hints:
+    has_colon: bool
+    seeds: list[str] = field(default_factory=list)
+    examples: list[str] = field(default_factory=list)
+    headings: list[str] = field(default_factory=list)
 
 
 def read_guide(path: Path) -> Guide:
-    open_lines, leaves_room = [_Line(0, -1)], False
-    seen: dict[str, _Line] = {}
-    for number, raw in enumerate(saved_lines(path), start=1):
-        try:
-            leaves_room |= _read_line(number, unicodedata.normalize("NFC", raw), open_lines, seen)
-        except ValueError as error:
-            raise StructurerError(f"{path}, line {number}: {error}") from None
-    if sum(len(line.seeds + line.examples) for line in seen.values()) > _MOST_HINTS:
-        raise StructurerError(f"{path} holds more than {_MOST_HINTS:,} seeds and examples, the most that a guide may.")
-    if not seen:
+    outline, leaves_room = Outline[_Hints](str(path)), False
+    for number, saved in enumerate(saved_lines(path), start=1):
+        raw = unicodedata.normalize("NFC", saved)
+        if len(raw.strip()) > _LONGEST_LINE:
+            outline.fail(number, f"a line holds at most {_LONGEST_LINE:,} characters.")
+        if _parts(raw)[0] in _ROOM:
+            if outline.roots and indent_of(raw) > outline.roots[0].indent:
+                outline.fail(number, "'...' makes room at the top only, so it takes no indent.")
+            leaves_room = True
+        elif raw.strip() not in ("", "---") and not raw.lstrip().startswith("#"):
+            _read_line(outline, number, raw)
+    if not outline.roots:
         raise StructurerError(f"{path} lists no tag. Write one a line, as in: transit: bus, train, station")
-    return Guide(open_lines[0].tag().children, leaves_room)
+    try:
+        return Guide(tuple(map(_guide_tag, outline.roots)), leaves_room)
+    except StructurerError as error:
+        raise StructurerError(f"{path}: {error}") from None
 
 
-def _read_line(number: int, raw: str, open_lines: list[_Line], seen: dict[str, _Line]) -> bool:
-    """Returns whether the line leaves room for more tags."""
-    content, indent = raw.strip(), len(raw[: len(raw) - len(raw.lstrip())].expandtabs(4))
-    if len(content) > _LONGEST_LINE:
-        raise ValueError(f"a line holds at most {_LONGEST_LINE:,} characters.")
-    item, last = content.removeprefix("- "), open_lines[-1]
-    parts = _NAME_AND_HINTS.fullmatch(item)
+def _parts(raw: str) -> tuple[str, bool, str]:
+    """The name, whether a colon follows it, and the rest."""
+    parts = _NAME_AND_HINTS.fullmatch(raw.strip().removeprefix("- "))
     assert parts is not None
-    name, colon, hints = parts[1].strip(), parts[2], parts[3] or ""
-    if name in _ROOM:
-        if open_lines[1:] and indent > open_lines[1].indent:
-            raise ValueError("'...' makes room at the top only, so it takes no indent.")
-        return True
-    if content.startswith("#") or content in ("", "---"):
-        return False
+    return parts[1].strip(), bool(parts[2]), parts[3] or ""
+
+
+def _read_line(outline: Outline[_Hints], number: int, raw: str) -> None:
+    name, has_colon, listing = _parts(raw)
+    last, item = outline.lines[-1] if outline.lines else None, raw.strip().removeprefix("- ")
     # As in YAML, the lines of a list under `name:` are its hints.
-    if item != content and last.has_colon and indent >= last.indent and (not colon or item[0] in _QUOTES):
-        last.add_hints(item)
-        return False
-    if fault := tag_name_fault(name):
-        raise ValueError(fault + ("" if colon else " A colon parts a name from its seeds."))
-    line = _Line(number, indent, name, has_colon=bool(colon))
-    line.add_hints(hints)
-    _place(line, open_lines, seen)
-    return False
+    is_listed = item != raw.strip() and last and last.details.has_colon and indent_of(raw) >= last.indent
+    if is_listed and (not has_colon or re.match(_OPENING, item)):
+        _add_hints(outline, number, item)
+        return
+    if len(outline.lines) >= MAX_TAGS:
+        outline.fail(number, f"a guide holds at most {MAX_TAGS} tags.")
+    advice = "" if has_colon else " A colon parts a name from its seeds."
+    parent = outline.add(number, raw, name, _Hints(has_colon), advice)
+    if parent and (parent.details.seeds or parent.details.examples or parent.details.headings):
+        outline.fail(number, f"'{name}' is indented under '{parent.name}', which has seeds; only a leaf has seeds.")
+    _add_hints(outline, number, listing)
 
 
-def _place(line: _Line, open_lines: list[_Line], seen: dict[str, _Line]) -> None:
-    if line.name in seen:
-        raise ValueError(f"'{line.name}' is already on line {seen[line.name].number}.")
-    if len(seen) >= MAX_TAGS:
-        raise ValueError(f"a guide holds at most {MAX_TAGS} tags.")
-    while open_lines[-1].indent >= line.indent:
-        open_lines.pop()
-    parent = open_lines[-1]
-    if parent.seeds or parent.examples:
-        raise ValueError(f"'{line.name}' is indented under '{parent.name}', which has seeds; only a leaf has seeds.")
-    if parent.children and parent.children[0].indent != line.indent:
-        raise ValueError(f"'{line.name}' lines up with no tag above it. Indent it as its siblings.")
-    parent.children.append(line)
-    open_lines.append(line)
-    seen[line.name] = line
+def _add_hints(outline: Outline[_Hints], number: int, listing: str) -> None:
+    hints = outline.lines[-1].details
+    for hint in _HINT.finditer(listing):
+        text = (hint["bare"] or hint["quoted"] or "").strip()
+        words = len(WORD.findall(text))
+        if hint["bare"] and set(text) & set(_QUOTES):
+            outline.fail(number, "an example's quotation marks are not closed, or no comma stands beside them.")
+        if hint["heading"]:
+            hints.headings.append(text)
+        elif hint["quoted"] and words > _LONGEST_QUOTED_SEED:
+            hints.examples.append(text)
+        elif words:
+            hints.seeds.append(text)
+
+
+def _guide_tag(line: Line[_Hints]) -> GuideTag:
+    hints, children = line.details, tuple(map(_guide_tag, line.children))
+    return GuideTag(line.name, tuple(hints.seeds), tuple(hints.examples), children, tuple(hints.headings))

@@ -10,7 +10,8 @@ from typing import Protocol
 import numpy as np
 
 from structurer.arrays import Bools, Ints
-from structurer.tags.tree import Cluster, Tree
+from structurer.tags.tree import Cluster, Tag, Tree
+from structurer.text.words import words_of
 
 GUIDED = "G"
 FIELDS = "F"
@@ -31,16 +32,35 @@ class Partitions:
         return [partition for partition in self.sizes if partition.startswith("P")]
 
     def used_by(self, tree: Tree) -> list[str]:
-        """The partition that a tree is cut at, then the splits that it uses, directly or through later ones."""
+        """The partitions that a tree's leaves draw on, directly or through splits, in the order of the columns."""
         used = {cluster.partition for leaf in tree.leaves for cluster in leaf.clusters}
         for split, within in reversed(self.splits.items()):
             used.update(cluster.partition for cluster in within if split in used)
         return [partition for partition in self.sizes if partition in used]
 
+    def headings_of(self, tag: Tag) -> list[Cluster]:
+        """The headings whose sections go to a tag. Those of a leaf that was split are its parts' parent's."""
+        clusters = set(tag.all_clusters)
+        for split, within in reversed(self.splits.items()):
+            if sum(cluster.partition == split for cluster in clusters) == self.sizes[split]:
+                clusters.update(within)
+        return sorted(cluster for cluster in clusters if cluster.partition == HEADINGS)
+
+    def find_heading(self, heading: str) -> Cluster | None:
+        """Blind to case, accents and marks."""
+        wanted = words_of(heading)
+        numbers = (number for number, known in enumerate(self.headings, start=1) if words_of(known) == wanted)
+        return next((Cluster(HEADINGS, number) for number in numbers), None)
+
     def cut_of(self, tree: Tree) -> int | None:
         """The rung that a tree is cut at, or None if it follows a guide or headings."""
         partition = self.used_by(tree)[0]
         return self.sizes[partition] if partition in self.rungs else None
+
+
+def is_merger(clusters: Iterable[Cluster]) -> bool:
+    """Whether a leaf with these clusters was made by a merge. Any leaf may have several headings."""
+    return sum(cluster.partition != HEADINGS for cluster in clusters) > 1
 
 
 class Card(Protocol):

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from structurer.arrays import Ints
-from structurer.errors import StructurerError
+from structurer.errors import StructurerError, did_you_mean, listed
 from structurer.files import write_together
 from structurer.tags import edits
 from structurer.tags.carrying import Carrier, Draft, Leaves, Overlap, drafts_of, is_named
 from structurer.tags.history import HISTORY, TagHistory, Version
-from structurer.tags.partitions import Card
+from structurer.tags.partitions import HEADINGS, Card
 from structurer.tags.tag_file import TAGS, Comments, format_tags, parse_tags
 from structurer.tags.tree import Tag, Tree
+from structurer.text.xml_names import unused_name
 
 
 @dataclass
@@ -62,6 +63,57 @@ class TagState:
         existing = self.tree.find("/".join(steps[:known])) if known else None
         made = [Tag(id_, name) for name, id_ in zip(steps[known:], self.history.new_ids(), strict=False)]
         self.change(f"move {_names(found)} to {parent}", edits.moved(self.tree, found, existing, made))
+
+    def move_heading(self, heading: str, tag: str) -> None:
+        """A tag that does not exist is made."""
+        partitions = self.card.partitions
+        if HEADINGS not in partitions.used_by(self.tree):
+            raise StructurerError("These tags follow no headings, so there is none to move.")
+        if not (cluster := partitions.find_heading(heading)):
+            known = partitions.headings
+            raise StructurerError(
+                f"There is no heading '{heading}'.{did_you_mean(heading, known)} Headings: {listed(known, 40)}."
+            )
+        if not any(cluster in leaf.clusters for leaf in self.tree.leaves):
+            raise StructurerError(f"The parts of a split share what stands under '{heading}'. Undo that split first.")
+        if self.tree.has(tag):
+            leaf = self.tree.find(tag)
+        else:
+            edits.check_name(self.tree, tag)
+            leaf = Tag(next(self.history.new_ids()), tag)
+        if leaf.children:
+            raise StructurerError(f"'{leaf.name}' is a parent. Move the heading to a leaf, or to a new name.")
+        action = f"move the heading {partitions.headings[cluster.number - 1]} to {leaf.name}"
+        self.change(action, edits.with_cluster(self.tree, cluster, leaf))
+
+    def take_back_heading_moves(self) -> dict[str, Tag]:
+        """Put the headings where they were induced, for this tree to be matched with a new one. Returns the moves."""
+        induced = {number: id_ for id_, draft in self.drafts.items() for number in draft.headings}
+        edited, moves = self.tree, {}
+        for leaf in edited.leaves:
+            for cluster in leaf.clusters:
+                if cluster.partition != HEADINGS or cluster.number not in induced:
+                    continue
+                home = self.history.follow(induced[cluster.number], edited)
+                if home and home.id != leaf.id:
+                    moves[self.card.partitions.headings[cluster.number - 1]] = leaf
+                    self.tree = edits.with_cluster(self.tree, cluster, self.tree.by_id[home.id].leaves[0])
+        return moves
+
+    def repeat_heading_moves(self, moves: Mapping[str, Tag]) -> list[str]:
+        """As part of the last change. Returns what the user should know of the moves that cannot be made again."""
+        tree, remarks = self.tree, []
+        for heading, old in moves.items():
+            cluster, leaf = self.card.partitions.find_heading(heading), tree.by_id.get(old.id)
+            if not leaf and old.id not in self.drafts:
+                leaf = Tag(old.id, unused_name(old.name, {tag.name for tag in tree.tags}))
+            if cluster and leaf and not leaf.children and any(cluster in each.clusters for each in tree.leaves):
+                tree = edits.with_cluster(tree, cluster, leaf)
+            else:
+                remarks.append(f"The heading '{heading}' cannot be moved to '{old.name}' again.")
+        last = self.history.versions.pop()
+        self.change(last.action, tree, last.drafts)
+        return remarks
 
     def _find_all(self, tags: Sequence[str]) -> list[Tag]:
         if not tags:

@@ -1,9 +1,10 @@
 """The tree of tags."""
 
+import html
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from structurer.errors import StructurerError, did_you_mean
 from structurer.text.words import fold
@@ -89,6 +90,15 @@ class Tree:
         leaves = tag.leaves
         first = [leaf.id for leaf in self.leaves].index(leaves[0].id)
         return range(first, first + len(leaves))
+
+    def __str__(self) -> str:
+        return "\n".join("  " * (len(self.paths[tag.id]) - 1) + tag.name for tag in self.tags)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
     def has(self, name: str) -> bool:
         return len(ids_named(name, self.paths.items())) == 1

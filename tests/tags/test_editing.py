@@ -158,8 +158,8 @@ def test_hand_edits_keep_former_names_and_ids_and_can_be_undone(folder, notes):
     [
         ("a&b clusters=P2.1\nc clusters=P2.2", "line 2: 'a&b' is not a valid XML name. Try 'a-b'"),
         ("doc clusters=P2.1,P2.2", "line 2: 'doc' is reserved"),
-        ("a clusters=P2.1\na clusters=P2.2", "line 3: the name 'a' is already used on line 2"),
-        ("a clusters=P2.1\nb clusters=P2.1,P2.2", "line 3: cluster P2.1 is already used"),
+        ("a clusters=P2.1\na clusters=P2.2", "line 3: the name 'a' is already on line 2"),
+        ("a clusters=P2.1\nb clusters=P2.1,P2.2", "line 3: cluster P2.1 is already on"),
         ("a clusters=P2.1", "cluster P2.2 stands in no leaf"),
         ("a clusters=P2.1,P2.3", "line 2: this corpus has no cluster 'P2.3'"),
         ("a clusters=P3.1\nb clusters=P2.1,P2.2", "line 2: P3.1 is not of rung P2"),
