@@ -1,6 +1,7 @@
 """One raw text, with what came beside it."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -13,24 +14,44 @@ class Span(NamedTuple):
     label: str
 
 
+class BlockKind(StrEnum):
+    PARAGRAPH = "paragraph"
+    HEADING = "heading"
+    ITEM = "item"
+    """Of a list, or a table's row."""
+    CODE = "code"
+    BOLD = "bold"
+    """A bold run that starts a line. It may be a heading, and may lie inside another block."""
+
+
 class Block(NamedTuple):
-    """A stretch of a text that its markup sets apart. Blocks come in order, and do not overlap."""
+    """A stretch of a text that its markup sets apart. Blocks come in order, and only bold runs overlap others."""
 
     start: int
     end: int
-    kind: str = "paragraph"
-    """Or "heading", "item" or "code"."""
+    kind: str = BlockKind.PARAGRAPH
     level: int = 0
-    """Of a heading, from 1."""
+    """Of a heading or an item, from 1."""
 
 
 class Inline(NamedTuple):
-    """An element of an XML source."""
+    """An element of an XML source. They come in the order of their start tags."""
 
     start: int
     end: int
     name: str
     attributes: dict[str, str]
+    depth: int = 0
+    """How many other inline elements it stands in. Offsets cannot tell that of an empty one."""
+
+
+class Source(NamedTuple):
+    """Where a document stood in an XML file: enough to write that file again."""
+
+    frame: str
+    """The file without its records. All its documents share this one string."""
+    position: int
+    record: str
 
 
 class Body(NamedTuple):
@@ -52,6 +73,7 @@ class Document:
     """The id is only a row number, so adding the document to a corpus gives it the next free one."""
     blocks: tuple[Block, ...] = ()
     inlines: tuple[Inline, ...] = ()
+    source: Source | None = field(default=None, compare=False, repr=False)
 
     @property
     def body(self) -> Body:
