@@ -10,6 +10,6 @@ _PHRASE_END = re.compile(
 )
 
 
-def phrase_cuts(text: str) -> Iterator[int]:
+def phrase_cuts(text: str, start: int, end: int) -> Iterator[int]:
     """Offsets at which a new chunk may start, in order."""
-    return (mark.end() for mark in _PHRASE_END.finditer(text))
+    return (mark.end() for mark in _PHRASE_END.finditer(text, start, end))
