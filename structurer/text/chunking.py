@@ -9,6 +9,7 @@ from statistics import fmean, pstdev
 from structurer.errors import StructurerError, did_you_mean, option
 from structurer.text.document import Block, Body
 from structurer.text.headings import Headings, Section, learn_headings
+from structurer.text.records import phrase_cuts
 from structurer.text.sentences import learn_openers, learn_wrap_width, sentence_cuts
 
 MAX_CHUNK_CHARACTERS = 2000
@@ -29,15 +30,17 @@ class Chunker:
     """The width at which the corpus's lines are wrapped, if they are."""
     headings: Headings | None = None
     """None takes no notice of headings, even those of markup."""
+    phrases: bool = False
+    """Cut phrases, for short records whose fields share one sentence."""
 
     @property
     def knows_headings(self) -> bool:
-        return bool(self.headings and self.headings.known)
+        return bool(self.headings and self.headings.known) and not self.phrases
 
     def cut(self, body: Body) -> tuple[list[tuple[int, int]], list[Section]]:
         """The start and end of each chunk, and the text's sections. A heading is a chunk of its own."""
         text, blocks = body
-        sections = self.headings.sections(body) if self.headings else []
+        sections = self.headings.sections(body) if self.headings and not self.phrases else []
         bounds: list[tuple[int, int]] = []
         if not blocks and not sections:
             _append_pieces(bounds, text, 0, len(text), self._cuts(text, 0, len(text)))
@@ -63,6 +66,8 @@ class Chunker:
         return [text[start:end] for start, end in self.bounds(text, blocks)]
 
     def _cuts(self, text: str, start: int, end: int) -> Iterator[int]:
+        if self.phrases:
+            return (start + cut for cut in phrase_cuts(text[start:end]))
         if self.marks is None:
             return sentence_cuts(text, start, end, self.openers, self.wrap_width)
         # A mark between two digits belongs to a number.
