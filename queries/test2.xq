@@ -107,6 +107,8 @@ let $grades := map:merge(
   let $cells := tokenize($line, ' ')
   let $row := if (count($cells) = 4) then [$cells[3], xs:integer($cells[4]) > 0]
     else error(xs:QName('local:qrels'), 'Expected TOPIC 0 DOCUMENT GRADE, not: ' || $line)
+  (: A negative grade means unjudged. :)
+  where xs:integer($cells[4]) >= 0
   group by $topic := $cells[1]
   return map { $topic: map:merge($row[$ids(?1)] ! map { ?1: ?2 }) }
 )

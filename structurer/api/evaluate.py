@@ -8,12 +8,12 @@ import numpy as np
 
 from structurer.api.query import open_engine, xquery
 from structurer.arrays import Ints
-from structurer.corpus.corpus import Corpus
-from structurer.errors import StructurerError, did_you_mean
-from structurer.evaluation.judgements import J, JudgementFile, search_judgements, tag_judgements
+from structurer.corpus.corpus import Corpus, as_corpus
+from structurer.errors import StructurerError, did_you_mean, option
+from structurer.evaluation.judgements import J, JudgementFile, judge_key, search_judgements, tag_judgements
 from structurer.evaluation.relevance import Relevance, TopicSet, relevance_by_judges, relevance_by_rule
 from structurer.evaluation.search_test import Run, RunScore, SearchEvaluation, TopicScore, summarise
-from structurer.evaluation.tag_test import TagEvaluation, field_reference, judged_reference, score_tags
+from structurer.evaluation.tag_test import TagEvaluation, field_reference, score_against_judges, score_tags
 from structurer.evaluation.topics import (
     CREDIT_SUFFIX,
     TOPICS_FILE,
@@ -37,7 +37,7 @@ REREAD_CHUNKS = 250_000
 
 
 def evaluate_tags(
-    corpus: Corpus,
+    corpus: Corpus | str | Path,
     *,
     judge: str | None = None,
     true_fields: bool = False,
@@ -46,13 +46,15 @@ def evaluate_tags(
 ) -> TagEvaluation:
     """Test 1, against people's judgements (one judge's, or all) if there are any, and else against true fields."""
     if true_fields and judge:
-        raise StructurerError("Give --true-fields or --judge, not both.")
+        raise StructurerError(f"Give {option('true_fields')} or {option('judge')}, not both.")
+    corpus = as_corpus(corpus)
     answers = [] if true_fields else _answers(tag_judgements(corpus.folder.path), judge)
     truth = None if answers else _true_fields(corpus, "Judge a sample first: structurer judge tags DIR")
     with open_engine(corpus, engine, reporter=reporter) as opened:
         leaves = _leaves(opened)
-    reference = field_reference(truth, leaves) if truth else judged_reference(corpus, answers, leaves)
-    return score_tags(corpus.tree, reference, opened.name)
+    if truth:
+        return score_tags(corpus.tree, field_reference(truth, leaves), opened.name)
+    return score_against_judges(corpus, answers, leaves, opened.name)
 
 
 def evaluate_search(
@@ -163,9 +165,9 @@ def _answers(file: JudgementFile[J], judge: str | None) -> list[J]:
     if judge is None:
         return answers
     judges = sorted({answer.judge for answer in answers})
-    if judge not in judges:
+    if judge_key(judge) not in map(judge_key, judges):
         raise StructurerError(f"'{judge}' has judged nothing here. Judges: {', '.join(judges) or 'none'}.")
-    return [answer for answer in answers if answer.judge == judge]
+    return [answer for answer in answers if judge_key(answer.judge) == judge_key(judge)]
 
 
 def _judged(corpus: Corpus, path: Path, qrels: str | Path | None, judge: str | None) -> Relevance:

@@ -6,7 +6,7 @@ what the system answered.
 
 import getpass
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -14,14 +14,16 @@ import numpy as np
 
 from structurer.api.evaluate import topic_runs, topics_path
 from structurer.api.query import open_engine
-from structurer.corpus.corpus import Corpus
-from structurer.errors import StructurerError, did_you_mean
+from structurer.corpus.corpus import Corpus, as_corpus
+from structurer.errors import StructurerError, did_you_mean, option
 from structurer.evaluation.judgements import (
+    J,
     SearchJudgement,
     TagJudgement,
     digest_of,
     in_chunks,
     in_documents,
+    judge_key,
     search_judgements,
     tag_judgements,
 )
@@ -31,6 +33,7 @@ from structurer.evaluation.topics import Topic, read_qrels, read_topics
 from structurer.query.engine import Engine, EngineName
 from structurer.query.keywords import Keywords
 from structurer.reporting import SILENT, Reporter
+from structurer.tags.tree import Tag, ids_named
 
 MAX_NAME_CHARACTERS = 100
 
@@ -61,49 +64,75 @@ class SearchQuestion:
 
 
 class TagJudging:
-    def __init__(self, corpus: Corpus, judge: str | None = None, *, size: int = PAPER_SAMPLE, seed: int = 0) -> None:
+    def __init__(
+        self, corpus: Corpus | str | Path, judge: str | None = None, *, size: int = PAPER_SAMPLE, seed: int = 0
+    ) -> None:
         """Judges who use the same size and seed get the same sample. The judge is the login name by default."""
         if size < 1 or seed < 0:
-            raise StructurerError(f"--size must be 1 or more and --seed 0 or more, not {size} and {seed}.")
-        self.corpus, self.judge, self.file = corpus, _judge_name(judge), tag_judgements(corpus.folder.path)
-        self._sample = ChunkSample(corpus.leaves, size, seed)
+            raise StructurerError(
+                f"{option('size')} must be 1 or more and {option('seed')} 0 or more, not {size} and {seed}."
+            )
+        self.corpus = as_corpus(corpus)
+        self.file = tag_judgements(self.corpus.folder.path)
+        self.judge = _judge_name(judge, self.file.read())
+        self._sample = ChunkSample(self.corpus.leaves, size, seed)
+        self._taken_back: list[TagJudgement] = []
 
     def next(self) -> TagQuestion | None:
-        """None once the sample is complete. Passages whose answer has since been split are asked again."""
-        answers, chunks = self.file.read(), self.corpus.chunks
-        own = {(a.id, a.start, a.end): a for a in answers if a.judge == self.judge}
-        judged = [*in_chunks(self.corpus, [*own.values()])]
-        vague = [(chunk, [a.start, a.end]) for chunk, a in judged if (tag := a.tag_in(self.corpus)) and tag.children]
-        missing = [(chunk, chunks.bounds[chunk].tolist()) for chunk in self._sample.missing({c for c, _ in judged})]
-        if not (vague or missing):
+        """None once the sample is complete. A passage whose answer may now mean several leaves is asked again."""
+        corpus, answers = self.corpus, self.file.read()
+        own = {answer.question: answer for answer in _given_by(self.judge, answers)}
+        judged = [*in_chunks(corpus, [*own.values()])]
+        undone = [*in_chunks(corpus, [answer for answer in self._taken_back if answer.question not in own])]
+        vague = [(chunk, answer) for chunk, answer in judged if len(answer.leaves_in(corpus, chunk)) > 1]
+        missing = self._sample.missing({chunk for chunk, _ in judged + undone})
+        waiting = [(chunk, [answer.start, answer.end]) for chunk, answer in undone + vague]
+        waiting += [(chunk, corpus.chunks.bounds[chunk].tolist()) for chunk in missing]
+        if not waiting:
             return None
-        chunk, (start, end) = (vague or missing)[0]
-        [document] = self.corpus.store.documents(chunks.document_of_chunk[[chunk]])
-        choices = [*map(self.corpus.tree.path, self.corpus.tree.leaves), *self._own_labels(answers)]
-        done, total = len(judged) - len(vague), len(judged) + len(missing)
-        return TagQuestion(document.id, document.text, start, end, choices, done, total)
+        chunk, (start, end) = waiting[0]
+        [document] = corpus.store.documents(corpus.chunks.document_of_chunk[[chunk]])
+        choices = [*map(corpus.tree.path, corpus.tree.leaves), *self._own_labels(answers)]
+        done = len(judged) - len(vague)
+        return TagQuestion(document.id, document.text, start, end, choices, done, done + len(waiting))
 
     def record(self, id: str, start: int, end: int, label: str | None) -> TagJudgement:
-        """Save an answer: a leaf's name or path, any other label, or None for "none of them"."""
+        """Save an answer, in place of any earlier one: a leaf's name or path, any other label, or None for "none"."""
         text = _text_of(self.corpus, id)
         if not 0 <= start < end <= len(text):
             raise StructurerError(f"Document '{id}' has {len(text):,} characters, so no passage {start}:{end}.")
-        label = None if label is None else _name(label, "A label")
-        if label and label.lower().strip("()") == NONE.strip("()"):
-            label = None
-        tag = TagJudgement(id, start, end, label, self.judge).tag_in(self.corpus)
-        if tag and tag.children:
-            raise StructurerError(f"'{tag.name}' is a parent. Choose one of its leaves.")
-        if label and not tag:
-            label = next((own for own in self._own_labels(self.file.read()) if own.lower() == label.lower()), label)
-        name, tag_id = (tag.name, tag.id) if tag else (label, None)
-        answer = TagJudgement(id, start, end, name, self.judge, tag_id, digest_of(text[start:end]), _now())
-        self.file.add(answer)
+        answer = TagJudgement(id, int(start), int(end), None, self.judge, None, digest_of(text[start:end]), _now())
+        meant = None if label is None else self._meant(_name(label, "A label"))
+        if isinstance(meant, Tag):
+            if meant.children:
+                raise StructurerError(f"'{meant.name}' is a parent. Choose one of its leaves.")
+            history, tree = self.corpus.tag_state().history, self.corpus.tree
+            merged = tuple(lost for lost in history.heirs if history.follow(lost, tree) == meant)
+            offered = tuple(leaf.id for leaf in tree.leaves)
+            answer = replace(answer, label=meant.name, tag_id=meant.id, merged=merged, offered=offered)
+        else:
+            answer = replace(answer, label=meant)
+        self.file.save([answer])
         return answer
 
     def undo(self) -> TagJudgement | None:
-        """Take back this judge's last answer, if there is one."""
-        return self.file.remove_last(lambda answer: answer.judge == self.judge)
+        """Take back this judge's last answer, if there is one, and return it. `next` then asks that question."""
+        answer = self.file.take_back(self.judge)
+        self._taken_back = [answer] if answer else []
+        return answer
+
+    def _meant(self, label: str) -> Tag | str | None:
+        tree = self.corpus.tree
+        if label.lower().strip("()") == NONE.strip("()"):
+            return None
+        if tree.has(label):
+            return tree.find(label)
+        if own := [own for own in self._own_labels(self.file.read()) if own.lower() == label.lower()]:
+            return own[0]
+        # A tag may be renamed while its question is on show. The name of a tag that is gone is free again.
+        former = self.corpus.tag_state().history.paths
+        renamed = ids_named(label, ((id_, path.split("/")) for path, id_ in former.items() if id_ in tree.by_id))
+        return tree.by_id[renamed[-1]] if renamed else label
 
     def _own_labels(self, answers: list[TagJudgement]) -> list[str]:
         distinct = {(answer.label, answer.tag_id): answer for answer in answers}.values()
@@ -113,7 +142,7 @@ class TagJudging:
 class SearchJudging:
     def __init__(
         self,
-        corpus: Corpus,
+        corpus: Corpus | str | Path,
         topics: str | Path | None = None,
         judge: str | None = None,
         *,
@@ -126,7 +155,10 @@ class SearchJudging:
 
         With `unjudged`, leave out what the qrels or another judge already cover.
         """
-        self.corpus, self.judge, self.file = corpus, _judge_name(judge), search_judgements(corpus.folder.path)
+        self.corpus = corpus = as_corpus(corpus)
+        self.file = search_judgements(corpus.folder.path)
+        self.judge = _judge_name(judge, self.file.read())
+        self._taken_back: list[SearchJudgement] = []
         path = topics_path(corpus, topics)
         every = {topic.id: topic for topic in read_topics(path)}
         chosen = [_topic(every, id_) for id_ in dict.fromkeys(only or every)]
@@ -143,29 +175,33 @@ class SearchJudging:
 
     def next(self) -> SearchQuestion | None:
         """None once every pool is judged."""
-        own = [answer for answer in self._set.answers(self.file.read()) if answer.judge == self.judge]
+        own = _given_by(self.judge, self._set.answers(self.file.read()))
         judged = {(answer.topic, number) for number, answer in in_documents(self.corpus, own)}
-        missing = [item for item in self._pool if item not in judged]
+        undone = [(answer.topic, number) for number, answer in in_documents(self.corpus, self._taken_back)]
+        questions = dict.fromkeys(undone + self._pool)
+        missing = [item for item in questions if item not in judged]
         if not missing:
             return None
-        topic, total = self._topics[missing[0][0]], len(self._pool)
+        topic, total = self._topics[missing[0][0]], len(questions)
         [document] = self.corpus.store.documents(np.array([missing[0][1]]))
         highlights = Keywords.parse(topic.keywords).highlights(document.text) if topic.keywords else []
         return SearchQuestion(topic.id, topic.need, document.id, document.text, highlights, total - len(missing), total)
 
     def record(self, topic: str, id: str, relevant: bool) -> SearchJudgement:
-        """Save whether a document meets a topic's need."""
+        """Save whether a document meets a topic's need, in place of any earlier answer."""
         need, digest = _topic(self._topics, topic).need, digest_of(_text_of(self.corpus, id))
         answer = SearchJudgement(topic, id, bool(relevant), self.judge, self._set.name, need, digest, _now())
-        self.file.add(answer)
+        self.file.save([answer], self._set.is_about)
         return answer
 
     def undo(self) -> SearchJudgement | None:
-        """Take back this judge's last answer about these topics, if there is one."""
-        return self.file.remove_last(lambda answer: answer.judge == self.judge and bool(self._set.answers([answer])))
+        """Take back this judge's last answer about these topics, and return it. `next` then asks that question."""
+        answer = self.file.take_back(self.judge, self._set.is_about)
+        self._taken_back = [answer] if answer else []
+        return answer
 
     def _leave_out_judged(self, qrels: Path) -> None:
-        others = [answer for answer in self._set.answers(self.file.read()) if answer.judge != self.judge]
+        others = [answer for answer in self._set.answers(self.file.read()) if not _given_by(self.judge, [answer])]
         known = relevance_by_judges(self.corpus, self._set, read_qrels(qrels) if qrels.exists() else None, others)
         covered = {(judged.topic.id, number) for judged in known.topics for number in judged.documents.tolist()}
         self._pool = [item for item in self._pool if item not in covered]
@@ -184,11 +220,17 @@ def _text_of(corpus: Corpus, id_: str) -> str:
     return next(corpus.store.documents(np.array([*numbers.values()]))).text
 
 
-def _judge_name(judge: str | None) -> str:
+def _given_by(judge: str, answers: list[J]) -> list[J]:
+    return [answer for answer in answers if judge_key(answer.judge) == judge_key(judge)]
+
+
+def _judge_name(judge: str | None, answers: list[J]) -> str:
+    """As the earlier answers spell it."""
     try:
-        return _name(getpass.getuser() if judge is None else judge, "A judge's name")
+        name = _name(getpass.getuser() if judge is None else judge, "A judge's name")
     except (KeyError, OSError):
-        raise StructurerError("There is no login name. Say who judges with --judge NAME.") from None
+        raise StructurerError(f"There is no login name. Say who judges with {option('judge')}.") from None
+    return next((answer.judge for answer in _given_by(name, answers)), name)
 
 
 def _name(text: str, what: str) -> str:

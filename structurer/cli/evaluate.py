@@ -25,6 +25,7 @@ from structurer.evaluation.tag_test import PAPER_SAMPLE
 from structurer.query.engine import EngineName
 from structurer.render.evaluation import menu, search_question, search_report, tag_question, tags_report
 from structurer.render.sheets import Report, TableFormat
+from structurer.render.terminal import printable
 
 Topics = Annotated[
     str | None, Option(metavar="FILE", help="A topics file, or a shipped set's name; DIR/topics.ini by default.")
@@ -177,7 +178,8 @@ def _ask(actions: dict[str, str], keys: Iterator[str], choices: Collection[str] 
 
 
 def _undo(judging: TagJudging | SearchJudging) -> None:
-    echo("Your last answer is taken back." if judging.undo() else "There is nothing to undo.")
+    answer = judging.undo()
+    echo(f"Your last answer is taken back: {printable(answer.summary)}." if answer else "There is nothing to undo.")
 
 
 @contextmanager

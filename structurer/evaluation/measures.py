@@ -1,9 +1,14 @@
 """Measures of agreement and of retrieval, on arrays of counts."""
 
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from structurer.arrays import Floats, Ints
+
+CUTOFF = 10
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
@@ -33,6 +38,26 @@ def paired_test(gains: Floats) -> tuple[float | None, float | None, float | None
     mean, freedom, error = gains.mean(), len(gains) - 1, gains.std(ddof=1) / np.sqrt(len(gains))
     margin = stdtrit(freedom, 0.975) * error
     return float(mean - margin), float(mean + margin), float(2 * stdtr(freedom, -abs(mean) / error))
+
+
+def kappa(pairs: Sequence[tuple[Hashable, Hashable]]) -> tuple[float, float | None]:
+    """The share of pairs of answers that are the same, and Cohen's kappa."""
+    first, second = (Counter(answers) for answers in zip(*pairs, strict=True))
+    same = sum(one == other for one, other in pairs) / len(pairs)
+    by_chance = sum(count * second[answer] for answer, count in first.items()) / len(pairs) ** 2
+    return same, share(same - by_chance, 1 - by_chance)
+
+
+def ranked_measures(returned: Ints, known: Ints) -> tuple[float, float, float]:
+    """AP, nDCG@10 and P@10 as trec_eval has them, from the grades of a run in order and all the known grades."""
+    ranks = np.flatnonzero(returned > 0) + 1
+    average_precision = (np.arange(1, len(ranks) + 1) / ranks).sum() / np.count_nonzero(known)
+    gain, ideal = (_discounted(grades[:CUTOFF]) for grades in (returned, np.sort(known)[::-1]))
+    return float(average_precision), gain / ideal, int((ranks <= CUTOFF).sum()) / CUTOFF
+
+
+def _discounted(grades: Ints) -> float:
+    return float((grades / np.log2(np.arange(len(grades)) + 2)).sum())
 
 
 def nmi(confusion: Floats) -> float:

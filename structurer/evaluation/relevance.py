@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -49,10 +50,17 @@ class TopicSet:
         named = [replace(topic, tags=tags[topic.true_field]) if topic in wanted else topic for topic in topics]
         return cls(name, named, _field_notes({topic.true_field: tags[topic.true_field] for topic in wanted}))
 
+    @cached_property
+    def _needs(self) -> dict[str, str]:
+        return {topic.id: topic.need for topic in self.topics}
+
+    def is_about(self, answer: SearchJudgement) -> bool:
+        """Another file may use the same id, so the file or the need must match too."""
+        need = self._needs.get(answer.topic)
+        return need is not None and (answer.topics in ("", self.name) or answer.need == need)
+
     def answers(self, judgements: Iterable[SearchJudgement]) -> list[SearchJudgement]:
-        """Those about these topics. Another file may use the same id, so the file or the need must match too."""
-        needs = {topic.id: topic.need for topic in self.topics}
-        return [j for j in judgements if j.topic in needs and (j.topics in ("", self.name) or j.need == needs[j.topic])]
+        return [*filter(self.is_about, judgements)]
 
 
 def relevance_by_rule(truth: TrueFields) -> Relevance:

@@ -1,17 +1,17 @@
 """Test 1: how often a chunk's tag is the one that it should have."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, count_pairs
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
-from structurer.evaluation.judgements import TagJudgement, Verdicts, in_chunks
+from structurer.evaluation.judgements import Agreement, JudgeScore, TagJudgement, Verdicts, in_chunks
 from structurer.evaluation.measures import f1, majority, nmi, share
 from structurer.evaluation.true_fields import TrueFields
-from structurer.tags.tree import Tag, Tree
+from structurer.tags.tree import Tree
 
 NONE = "(none)"
 BY_MAJORITY = "Each leaf stands for the true field that most of its words have, in place of a person naming the tags."
@@ -54,6 +54,13 @@ class TagEvaluation:
     nmi: float
     accuracy: float
     notes: list[str]
+    judges: list[JudgeScore] = field(default_factory=list)
+    """Where there are several."""
+    agreement: list[Agreement] = field(default_factory=list)
+
+
+Label = frozenset[int] | str | None
+"""The leaves that an answer may mean, a true field or a judge's own label, or "none of them"."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +69,7 @@ class Reference:
 
     judged_by: str
     unit: str
-    labels: Sequence[Tag | str | None]
+    labels: Sequence[Label]
     confusion: Floats
     notes: list[str]
 
@@ -72,37 +79,61 @@ def field_reference(truth: TrueFields, leaves: Ints) -> Reference:
     return Reference("the true fields that came with the texts", "words", truth.names, confusion, [BY_MAJORITY])
 
 
-def judged_reference(corpus: Corpus, judgements: Sequence[TagJudgement], leaves: Ints) -> Reference:
+def score_against_judges(
+    corpus: Corpus, judgements: Sequence[TagJudgement], leaves: Ints, engine: str
+) -> TagEvaluation:
     found = [*in_chunks(corpus, judgements)]
     if not found:
         raise StructurerError(f"The judged passages are no longer in {corpus.folder.path}. Judge its tags again.")
-    verdicts = Verdicts.of(
-        ((chunk, j.start, j.end), j.judge, j.tag_in(corpus) or j.label or None) for chunk, j in found
+    leaf_of = {answer.question: int(leaves[chunk]) for chunk, answer in found}
+    votes: list[tuple[tuple[str, int, int], str, Label]] = [
+        (answer.question, answer.judge, answer.leaves_in(corpus, chunk) or answer.label or None)
+        for chunk, answer in found
+    ]
+
+    def score(verdicts: Verdicts[tuple[str, int, int], Label]) -> TagEvaluation:
+        answers = [(leaf_of[question], label) for question, label in verdicts.answers.items()]
+        notes = [*verdicts.notes(len(judgements) - len(found))]
+        return score_tags(corpus.tree, _judged_reference(corpus.tree, answers, verdicts.credit, notes), engine)
+
+    together, judges = Verdicts.of(votes), []
+    if len(together.judges) > 1:
+        for judge, count in together.judges.items():
+            own = score(Verdicts.of(vote for vote in votes if vote[1] == judge))
+            judges.append(JudgeScore(judge, count, {"NMI": own.nmi, "accuracy": own.accuracy}))
+    return replace(score(together), judges=judges, agreement=together.agreement())
+
+
+def _judged_reference(tree: Tree, answers: list[tuple[int, Label]], judged_by: str, notes: list[str]) -> Reference:
+    """From each judged chunk's leaf and verdict."""
+    given = {label for _, label in answers}
+    tags = sorted(
+        (label for label in given if isinstance(label, frozenset)), key=lambda s: (min(s), -len(s), sorted(s))
     )
-    given = [*verdicts.answers.values()]
-    own = sorted({label for label in given if isinstance(label, str)})
-    labels = [label for label in (*corpus.tree.tags, *own, None) if label in given]
-    rows = leaves[[chunk for chunk, _, _ in verdicts.answers]]
-    confusion = count_pairs(rows, np.array([*map(labels.index, given)]), (len(corpus.tree.leaves), len(labels)))
-    notes = [*verdicts.notes(len(judgements) - len(found))]
+    own = sorted(label for label in given if isinstance(label, str))
+    labels: list[Label] = [*tags, *own, *(given & {None})]
+    rows, columns = np.array([(leaf, labels.index(label)) for leaf, label in answers]).T
     if own:
         notes.append("A leaf that no judge chose stands for a judge's own label, if that is its most frequent answer.")
-    if any(isinstance(label, Tag) and label.children for label in labels):
-        notes.append("Some answers name a tag since split, so its leaves have no figures. `judge tags` asks again.")
-    return Reference(verdicts.credit, "chunks", labels, confusion, notes)
+    if any(len(label) > 1 for label in tags):
+        notes.append(
+            "Some answers were given before a split, an undone merge or a new tag, so the leaves concerned have no "
+            "figures. `judge tags` asks again."
+        )
+    return Reference(judged_by, "chunks", labels, count_pairs(rows, columns, (len(tree.leaves), len(labels))), notes)
 
 
 def score_tags(tree: Tree, reference: Reference, engine: str) -> TagEvaluation:
     labels, confusion = reference.labels, reference.confusion
-    names = [label.name if isinstance(label, Tag) else label or NONE for label in labels]
-    is_right = _right_answers(tree, reference)
+    names = [_name(tree, label) for label in labels]
+    is_right = _right_answers(reference)
     tags = []
     for tag in tree.tags:
         under = [*tree.leaf_numbers(tag)]
         own = is_right[under].any(axis=0)
         counts = confusion[under].sum(), confusion[:, own].sum(), confusion[under][:, own].sum()
         score = TagScore.of(tree.path(tag), [names[column] for column in np.flatnonzero(own)], *counts)
-        is_unknown = any(isinstance(label, Tag) and label != tag and tag in label.walk() for label in labels)
+        is_unknown = any(isinstance(label, frozenset) and label & {*under} and label - {*under} for label in labels)
         tags.append(replace(score, precision=None, recall=None, f1=None) if is_unknown else score)
     leaves = [leaf.name for leaf in tree.leaves]
     label_scores = []
@@ -126,12 +157,19 @@ def score_tags(tree: Tree, reference: Reference, engine: str) -> TagEvaluation:
     )
 
 
-def _right_answers(tree: Tree, reference: Reference) -> Bools:
+def _name(tree: Tree, label: Label) -> str:
+    if not isinstance(label, frozenset):
+        return label or NONE
+    whole = [tag.name for tag in tree.tags if label == {*tree.leaf_numbers(tag)}]
+    return whole[-1] if whole else " or ".join(tree.leaves[leaf].name for leaf in sorted(label))
+
+
+def _right_answers(reference: Reference) -> Bools:
     """(leaves, labels). A tag is right for the leaves under it; a leaf with no such label takes its majority."""
     is_right = np.zeros(reference.confusion.shape, dtype=np.bool_)
     for column, label in enumerate(reference.labels):
-        if isinstance(label, Tag):
-            is_right[[*tree.leaf_numbers(label)], column] = True
+        if isinstance(label, frozenset):
+            is_right[[*label], column] = True
     for leaf, column in enumerate(majority(reference.confusion).tolist()):
         if column >= 0 and isinstance(reference.labels[column], str) and not is_right[leaf].any():
             is_right[leaf, column] = True

@@ -105,7 +105,7 @@ class Qrels:
 
 
 def read_qrels(path: Path) -> Qrels:
-    """A grade above 0 is relevant. Who or what judged is in a file beside it, as qrels have no room for that."""
+    """A grade above 0 is relevant, and one below 0 is unjudged. Who or what judged is in a file beside it."""
     relevance: dict[str, dict[str, bool]] = {}
     for number, line in enumerate(saved_lines(path), start=1):
         cells = line.split()
@@ -116,6 +116,8 @@ def read_qrels(path: Path) -> Qrels:
                 f"{path}, line {number}: expected TOPIC 0 DOCUMENT GRADE, as in 'lagoon 0 a17 1', not '{line[:80]}'."
             )
         topic, _, id_, grade = cells
+        if int(grade) < 0:
+            continue
         if relevance.setdefault(topic, {}).setdefault(id_, int(grade) > 0) != (int(grade) > 0):
             raise StructurerError(f"{path}, line {number}: '{id_}' is both relevant and not relevant to '{topic}'.")
     credit = path.with_suffix(CREDIT_SUFFIX)

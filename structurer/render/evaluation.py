@@ -1,5 +1,8 @@
 """The tables of the two tests, and the questions that judges answer."""
 
+from collections.abc import Iterator
+from dataclasses import astuple
+
 import typer
 
 from structurer.api.judge import SearchQuestion, TagQuestion
@@ -31,7 +34,16 @@ def tags_report(result: TagEvaluation, indent: bool = False) -> Report:
     sheets.append(Sheet(f"Confusion, in {result.unit}", ["tag", *(f"true {label}" for label in result.labels)], rows))
     overall: list[Cell] = [sum(map(sum, result.confusion)), result.nmi, result.accuracy]
     sheets.append(Sheet("Overall", [result.unit, "NMI", "accuracy"], [overall]))
-    return Report(sheets, result.judged_by, result.notes)
+    return Report([*sheets, *_judges(result)], result.judged_by, result.notes)
+
+
+def _judges(result: TagEvaluation) -> Iterator[Sheet]:
+    if result.judges:
+        rows: list[list[Cell]] = [[each.judge, each.judged, *each.figures.values()] for each in result.judges]
+        yield Sheet("Each judge alone", ["judge", "judged", *result.judges[0].figures], rows)
+    if result.agreement:
+        pairs = [astuple(pair) for pair in result.agreement]
+        yield Sheet("Agreement", ["judge", "other judge", "both judged", "same answer", "Cohen's kappa"], pairs)
 
 
 def search_report(result: SearchEvaluation, limit: int | None = None) -> Report:

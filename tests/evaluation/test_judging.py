@@ -11,6 +11,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import cohen_kappa_score
 
 import structurer
 from structurer import StructurerError
@@ -21,6 +22,7 @@ from structurer.api.judge import SearchJudging, TagJudging
 from structurer.api.reshape import split_tag
 from structurer.evaluation.judgements import judged_passages, search_judgements, tag_judgements
 from structurer.evaluation.tag_test import quotas
+from structurer.render.evaluation import tags_report
 
 
 def leaf_at(corpus, id_, start):
@@ -80,6 +82,85 @@ def test_answers_that_name_a_tag_since_split_are_asked_again(own_leaflets):
     assert figures()[0] == max(filter(None, figures()[1:])) == 1
 
 
+def f1_of_leaves(corpus):
+    scores = {score.name.rpartition("/")[2]: score.f1 for score in evaluate_tags(corpus).tags}
+    return {leaf.name: scores[leaf.name] for leaf in corpus.tree.leaves}
+
+
+def test_answers_given_during_a_merge_are_asked_again_once_it_is_undone(folder):
+    asked = judge_all(merge_tags(folder, ["a", "c"]), lambda leaf, _: leaf).count("a")
+    corpus = structurer.undo_edit(folder)
+    assert f1_of_leaves(corpus) == {"a": None, "b": 1, "c": None, "d": 1}
+    assert (evaluate_tags(corpus).accuracy, evaluate_tags(corpus).labels[0]) == (1, "a or c")
+    assert {passage.label for passage in judged_passages(folder)} == {"b", "d"}
+    assert len(judge_all(corpus, lambda leaf, _: leaf)) == asked
+    assert f1_of_leaves(corpus) == dict.fromkeys("abcd", 1)
+
+
+def test_a_leaf_that_the_judge_could_not_choose_is_not_counted_wrong(folder):
+    judge_all(merge_tags(folder, ["a", "c"]), lambda leaf, _: leaf)
+    # With no record of the merge, c is as new as a leaf that a rebuild finds.
+    file = tag_judgements(folder)
+    file.save([replace(answer, merged=()) for answer in file.read()])
+    corpus = structurer.undo_edit(folder)
+    assert f1_of_leaves(corpus)["c"] is None
+    assert {*judge_all(corpus, lambda leaf, _: leaf)} == {"c"}
+    assert f1_of_leaves(corpus)["c"] == 1
+
+
+def test_a_name_that_an_undone_split_proposed_stays_the_judges_own_label(folder):
+    name = split_tag(folder, "a").find_tag("a").leaves[0].name
+    corpus = structurer.undo_edit(folder)
+    judge_all(corpus, lambda leaf, _: name if leaf == "b" else leaf)
+    for _ in range(2):
+        assert evaluate_tags(folder).labels == ["a", "c", "d", name]
+        split_tag(folder, "a")
+        structurer.undo_edit(folder)
+
+
+def test_an_answer_follows_a_tag_that_is_renamed_while_its_question_is_on_show(folder):
+    question = TagJudging(folder, "first").next()
+    rename_tag(folder, "a", "fares")
+    assert TagJudging(folder, "first").record(question.id, question.start, question.end, "a").label == "fares"
+
+
+def test_a_second_answer_replaces_the_first_and_undo_brings_the_question_back(folder):
+    judging = TagJudging(folder, "Cat")
+    question = judging.next()
+    for judge, label in (("Cat", "a"), (" cAT", "b")):
+        TagJudging(folder, judge).record(question.id, question.start, question.end, label)
+    assert [(answer.judge, answer.label) for answer in judging.file.read()] == [("Cat", "b")]
+    assert evaluate_tags(folder, judge="cat").judged_by == "Cat (1 judged)"
+    assert judging.undo().summary.startswith(f"b for {question.id}")
+    assert (judging.next(), judging.undo()) == (question, None)
+
+
+def test_undo_among_all_topics_asks_the_question_that_it_took_back(own_leaflets):
+    one = SearchJudging(own_leaflets, "leaflets", "cat", only=["golf"])
+    question = one.next()
+    for relevant in (True, False):
+        one.record(question.topic, question.id, relevant)
+    every = SearchJudging(own_leaflets, "leaflets", "CAT")
+    assert every.next().topic != "golf"
+    assert every.undo().summary == f"{question.id} is not relevant to golf"
+    assert (every.next().topic, every.next().id, every.file.read()) == ("golf", question.id, [])
+
+
+def test_two_judges_give_the_same_figures_in_either_order(folder):
+    corpus, file = structurer.open_corpus(folder), tag_judgements(folder)
+    first = judge_all(corpus, lambda leaf, _: leaf, "first")
+    judge_all(corpus, lambda leaf, number: None if number % 2 else leaf, "second")
+    result = evaluate_tags(corpus)
+    file.path.write_text("".join(reversed(file.path.read_text().splitlines(keepends=True))))
+    assert evaluate_tags(corpus) == result
+    assert [(each.judge, each.figures["accuracy"]) for each in result.judges] == [("first", 1), ("second", 0.5)]
+    assert 0.5 < result.accuracy < 1
+    [pair] = result.agreement
+    second = ["none" if number % 2 else leaf for number, leaf in enumerate(first)]
+    assert (pair.both_judged, pair.same, pair.kappa) == (20, 0.5, pytest.approx(cohen_kappa_score(first, second)))
+    assert [sheet.title for sheet in tags_report(result).sheets][-2:] == ["Each judge alone", "Agreement"]
+
+
 def test_own_labels_and_none(own_leaflets):
     judge_all(own_leaflets, lambda leaf, n: None if n == 0 else f"My {leaf}" if n < 10 else f"my  {leaf.upper()}")
     result = evaluate_tags(own_leaflets)
@@ -124,7 +205,7 @@ def test_a_torn_last_line_loses_nothing_else_and_other_damage_is_named(own_leafl
     assert len(file.read()) == 2
     judge_all(own_leaflets, lambda leaf, _: leaf, size=3)
     assert len([*map(json.loads, file.path.read_text().splitlines())]) == 3
-    for damage in ('{"id": "a\n', '{"id": 7}\n', "[]\n"):
+    for damage in ('{"id": "a\n', '{"id": 7}\n', "[]\n", whole.replace('"start": ', '"start": true, "x": ', 1)):
         file.path.write_text(damage + whole)
         with pytest.raises(StructurerError, match="line 1, is not a judgement"):
             TagJudging(own_leaflets, "first").undo()

@@ -53,6 +53,12 @@ def test_unjudged_documents_count_neither_way(evaluate):
         assert expected in text
 
 
+def test_a_negative_grade_is_unjudged(evaluate, tmp_path):
+    result = evaluate(qrels="zebra 0 a 1\nzebra 0 b%20b -1", export=tmp_path / "out")
+    assert (result.topics[0].in_tag.precision, result.topics[0].in_tag.unjudged) == (1, 1)
+    assert (tmp_path / "out" / "topics.qrels").read_text() == "zebra 0 a 1\n"
+
+
 def test_a_wholly_unjudged_answer_has_no_score_and_leaves_the_means(evaluate):
     result = evaluate(qrels="zebra 0 d 1")
     assert (result.topics[0].in_tag.precision, result.topics[0].in_tag.recall, result.averaged) == (None, None, 0)
