@@ -19,14 +19,14 @@ def option(parameter: str, flag: str | None = None) -> str:
 
 
 @contextmanager
-def naming_flags() -> Iterator[None]:
+def naming_flags(on: bool = True) -> Iterator[None]:
     """While a command runs. It holds for the whole process, so that its threads need not be told."""
     global _names_flags
-    _names_flags = True
+    before, _names_flags = _names_flags, on
     try:
         yield
     finally:
-        _names_flags = False
+        _names_flags = before
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:
