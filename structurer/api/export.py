@@ -42,7 +42,7 @@ def export(
     if wide and format not in (ExportFormat.CSV, ExportFormat.JSONL):
         raise StructurerError("--wide applies to --format csv and jsonl only.")
     columns = corpus.store.columns
-    xml = XmlWriter(columns, repeat_tags)
+    xml = XmlWriter.of(corpus, repeat_tags)
     with output_file(out) as file, reporter.stage("Exporting", len(corpus)) as advance:
         documents = _counted(corpus.tagged(), advance)
         rows = wide_rows(documents, columns, corpus.tree) if wide else chunk_rows(documents, columns)

@@ -1,16 +1,22 @@
 """A corpus as XML, and the schema that it follows. The string value of each `doc` is its text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections import deque
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
-from structurer.corpus.chunk_table import TaggedDocument
+from structurer.corpus.chunk_table import Chunk, TaggedDocument
 from structurer.corpus.rows import column_text, export_names
 from structurer.tags.tree import Tag, Tree
-from structurer.text.xml_names import xml_name
+from structurer.text.document import Inline
+from structurer.text.xml_names import RESERVED_TAGS, xml_name
 
-_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+if TYPE_CHECKING:
+    from structurer.corpus.corpus import Corpus
+
+FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 # Declaring xml:space itself would need an import, which validators fetch from the web.
 _START = """\
 <?xml version="1.0" encoding="UTF-8"?>
@@ -51,12 +57,29 @@ def attribute_names(columns: list[str]) -> dict[str, str]:
     return export_names(columns, ["id"], partial(xml_name, separator="_"))
 
 
+def inline_names(corpus: "Corpus") -> list[str]:
+    """The names of the source's elements, as they stand in the corpus's XML."""
+    tags = {tag.name for tag in corpus.tree.tags}
+    return list(dict.fromkeys(_inline_name(name, tags) for name in corpus.store.inline_names))
+
+
+def _inline_name(name: str, tags: Container[str]) -> str:
+    """So an element that is named like a tag, `doc` or `s` is always one of ours."""
+    while name in tags or name in RESERVED_TAGS:
+        name = "source-" + name
+    return name
+
+
 class XmlWriter:
-    def __init__(self, columns: list[str], repeat_tags: bool = False) -> None:
-        """Consecutive chunks share their common elements, unless `repeat_tags`."""
-        self._attributes, self._repeat_tags = attribute_names(columns), repeat_tags
+    def __init__(self, columns: list[str], repeat_tags: bool = False, tags: Iterable[str] = ()) -> None:
+        """Consecutive chunks share their common elements, unless `repeat_tags`. `tags` are all the tags' names."""
+        self._attributes, self._repeat_tags, self._tags = attribute_names(columns), repeat_tags, frozenset(tags)
         self.replaced = 0
         """How many characters that XML cannot hold have become spaces."""
+
+    @classmethod
+    def of(cls, corpus: "Corpus", repeat_tags: bool = False) -> "XmlWriter":
+        return cls(corpus.store.columns, repeat_tags, (tag.name for tag in corpus.tree.tags))
 
     def corpus(self, documents: Iterable[TaggedDocument]) -> Iterator[str]:
         yield '<corpus xml:space="preserve">\n'
@@ -67,24 +90,77 @@ class XmlWriter:
     def document(self, tagged: TaggedDocument) -> str:
         document, chunks = tagged
         parts = [f'<doc id="{_escape_attribute(document.id)}"']
-        for column, value in document.columns.items():
-            if value is not None:
-                parts.append(f' {self._attributes[column]}="{_escape_attribute(column_text(value))}"')
+        for column, attribute in self._attributes.items():
+            # An empty attribute would make a comparison with a number an error.
+            if (value := column_text(document.columns.get(column))).strip():
+                parts.append(f' {attribute}="{_escape_attribute(value)}"')
         parts.append(">")
         text, position = document.text, 0
+        escape = _escape if "&" in text or "<" in text or ">" in text or "\r" in text else str
+        if document.inlines:
+            contents: Iterable[str] = self._with_inlines(text, chunks, document.inlines)
+        else:
+            contents = [escape(text[chunk.start : chunk.end]) for chunk in chunks]
         path: tuple[str, ...] = ()
-        for chunk in chunks:
+        for chunk, content in zip(chunks, contents, strict=True):
             closing, opening = _tags_between(path, chunk.path, self._repeat_tags)
             parts.append(
-                f"{closing}{_escape(text[position : chunk.start])}{opening}"
-                f'<s p="{chunk.confidence:.2f}" entropy="{chunk.entropy:.2f}" '
-                f'clusters="{" ".join(map(str, chunk.clusters))}">{_escape(text[chunk.start : chunk.end])}</s>'
+                f"{closing}{escape(text[position : chunk.start])}{opening}"
+                f'<s p="{_decimal(chunk.confidence)}" entropy="{_decimal(chunk.entropy)}" '
+                f'clusters="{_listing(*chunk.clusters)}">{content}</s>'
             )
             path, position = chunk.path, chunk.end
-        parts.append(f"{_tags_between(path, (), True)[0]}{_escape(text[position:])}</doc>")
-        xml, replaced = _FORBIDDEN.subn(" ", "".join(parts))
-        self.replaced += replaced
+        parts.append(f"{_tags_between(path, (), True)[0]}{escape(text[position:])}</doc>")
+        xml = "".join(parts)
+        if not xml.isprintable():
+            xml, replaced = FORBIDDEN.subn(" ", xml)
+            self.replaced += replaced
         return xml
+
+    def _with_inlines(self, text: str, chunks: Sequence[Chunk], inlines: Sequence[Inline]) -> Iterator[str]:
+        """The content of each chunk's `s`. An element that runs on is closed, and opened again in the next."""
+        waiting = deque(inlines)
+        opened: list[Inline] = []
+        for number, chunk in enumerate(chunks, 1):
+            parts = [self._start_tag(inline, "M" if inline.end > chunk.end else "F") for inline in opened]
+            position = chunk.start
+            while True:
+                is_due = bool(waiting) and (waiting[0].start <= chunk.end or number == len(chunks))
+                if is_due and waiting[0].end > waiting[0].start >= chunk.end and number < len(chunks):
+                    is_due = False  # It starts with the next chunk, and no space lies between.
+                depth = waiting[0].depth if is_due else 0
+                while len(opened) > depth and opened[-1].end <= chunk.end:
+                    inline = opened.pop()
+                    parts += _escape(text[position : inline.end]), f"</{_inline_name(inline.name, self._tags)}>"
+                    position = max(position, inline.end)
+                if not is_due:
+                    break
+                opened.append(inline := waiting.popleft())
+                start = min(max(position, inline.start), chunk.end)
+                runs_on = inline.end > max(chunk.end, inline.start)
+                parts += _escape(text[position:start]), self._start_tag(inline, "I" if runs_on else "")
+                position = start
+            parts.append(_escape(text[position : chunk.end]))
+            parts += (f"</{_inline_name(inline.name, self._tags)}>" for inline in reversed(opened))
+            yield "".join(parts)
+
+    def _start_tag(self, inline: Inline, part: str) -> str:
+        """`part` is TEI's mark of a divided element's initial, medial or final piece."""
+        attributes = inline.attributes
+        if part and attributes.get("part", "N") == "N":
+            attributes = {**attributes, "part": part}
+        listing = "".join([f' {name}="{_escape_attribute(value)}"' for name, value in attributes.items()])
+        return f"<{_inline_name(inline.name, self._tags)}{listing}>"
+
+
+@lru_cache(4096)
+def _decimal(number: float) -> str:
+    return f"{number:.2f}"
+
+
+@lru_cache(1 << 16)
+def _listing(*numbers: int) -> str:
+    return " ".join(map(str, numbers))
 
 
 @cache

@@ -18,7 +18,6 @@ from structurer.readers.source import (
     failures_named,
     too_long,
 )
-from structurer.reporting import SILENT
 
 BLOCK_BYTES = 1 << 16
 # With more candidates, short French texts come out as Hebrew, and UTF-8 with a NUL as unmarked UTF-16.
@@ -120,7 +119,7 @@ def saved_text(path: Path, content: bytes | None = None) -> str:
     """The text with LF line endings, whatever the encoding. `content` is the file's, if it has been read already."""
     try:
         with path.open("rb") if content is None else BytesIO(content) as file:
-            lines = read_lines(str(path), read_blocks(str(path), file), Options((), None, None, SILENT.note))
+            lines = read_lines(str(path), read_blocks(str(path), file), Options())
             return StringIO("".join(lines), newline=None).read()
     except OSError as error:
         raise StructurerError(f"{path} cannot be read: {error.strerror}.") from error

@@ -1,23 +1,28 @@
-"""The two ways in, paths and rows that are already in memory, and the reader that each input needs."""
+"""The two ways in, paths and texts that are already in memory, and the reader that each input needs."""
 
 import io
+import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby, islice
 from pathlib import Path, PurePath
 from typing import IO, Any, cast
 
-from structurer.errors import StructurerError
+from structurer.errors import StructurerError, option
 from structurer.readers.decoding import gunzip_blocks, read_blocks, read_lines
-from structurer.readers.json_records import as_record, json_array_source, json_lines_source
-from structurer.readers.prose import PROSE_READERS, file_documents, folder_documents
+from structurer.readers.json_records import as_record, json_table
+from structurer.readers.markup import Markups
+from structurer.readers.prose import PROSE_READERS, file_documents, files_in
 from structurer.readers.records import Ids, json_value, storable, to_documents
-from structurer.readers.source import Note, Options, Source, failures_named
-from structurer.readers.tables import delimited_source, names_text
-from structurer.readers.typed_tables import parquet_records, workbook_sources
+from structurer.readers.source import Markup, Note, Options, Table, Unreadable, failures_named, ignore
+from structurer.readers.tables import delimited_table, names_text
+from structurer.readers.typed_tables import parquet_records, workbook_tables
 from structurer.text.document import Document
+
+Texts = Iterable[Document] | Iterable[Mapping[str, Any] | str | None]
+"""Documents, strings or dicts; a pandas or polars column or data frame will do."""
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 TAB_SUFFIXES = (".tsv", ".tab", ".txt")
@@ -29,82 +34,193 @@ UNREAD = {
 }
 
 
-def _ignore(remark: str) -> None:
-    pass
+class Documents(Iterator[Document]):
+    """Documents that are read as they are asked for."""
+
+    def __init__(self, options: Options, read: Callable[[Markups], Iterator[Document]]) -> None:
+        self._markups = Markups(options)
+        self._documents = read(self._markups)
+
+    def __next__(self) -> Document:
+        return next(self._documents)
+
+    @property
+    def markup(self) -> str:
+        """What the texts were read as, once they have been: "html", "markdown", "none" if told so, or else "auto"."""
+        return self._markups.summary.value
 
 
 def read_documents(
-    inputs: Sequence[str | Path],
+    inputs: str | Path | Iterable[str | Path],
     *,
-    text_columns: Sequence[str] = (),
+    text_columns: str | Sequence[str] = (),
     id_column: str | None = None,
     encoding: str | None = None,
-    note: Note = _ignore,
-) -> Iterator[Document]:
+    markup: str = "auto",
+    skip_unreadable: bool = False,
+    record: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    note: Note = ignore,
+) -> Documents:
     """Stream the documents of files, folders and "-" (standard input), in order.
 
-    `note` is given remarks for the user. Bad input raises StructurerError, naming file, line and cause.
+    In XML, `record` is the XPath of a document, and `text_columns`, `id_column` and the values of `columns` are
+    XPaths from there. `note` is given remarks for the user. Bad input raises StructurerError, naming file, line and
+    cause.
     """
-    options, ids = Options(text_columns, id_column, encoding, note), Ids()
+    options = Options(
+        _as_list(text_columns), id_column, encoding, _as_markup(markup), skip_unreadable, record, columns or {}, note
+    )
     try:
         "".encode(encoding or "utf-8")
     except (LookupError, ValueError):
         raise StructurerError(f"Unknown encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from None
+    given = [str(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
     # A mistyped last input is reported before the first is read.
-    for given in inputs:
-        with failures_named(storable(str(given)), "a file or folder"):
-            if str(given) != "-" and not (str(given) and Path(given).exists()):
-                raise StructurerError(f"{storable(str(given))}: no such file or folder.")
-    for given in inputs:
-        path = Path(given)
-        stream: io.BufferedReader[Any]
-        name = "standard input" if str(given) == "-" else storable(str(given))
-        with failures_named(name, "input"), ExitStack() as stack:
-            if str(given) == "-":
-                stream = io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
-                stack.callback(stream.detach)  # Standard input is not ours to close.
-            elif path.is_dir():
-                yield from folder_documents(path, options, ids)
-                continue
-            elif path.suffix.lower() in PROSE_READERS and not _is_spreadsheet_text(path, options):
-                yield from file_documents([path], path.parent, options, ids)
-                continue
-            else:
-                stream = stack.enter_context(path.open("rb"))
-            for source in sources(name, stream, options):
-                yield from to_documents(source, options, ids)
+    for path in given:
+        with failures_named(storable(path), "a file or folder"):
+            if path != "-" and not (path and Path(path).exists()):
+                raise StructurerError(f"{storable(path)}: no such file or folder.")
+    return Documents(options, lambda markups: _read_inputs(given, options, markups))
+
+
+def documents_from_rows(
+    rows: Iterable[Mapping[Any, Any] | str | None],
+    *,
+    text_columns: str | Sequence[str] = (),
+    id_column: str | None = None,
+    markup: str = "auto",
+    note: Note = ignore,
+) -> Documents:
+    """Documents from strings, dicts or a data frame, by the rules for files. None, NaN and NA are empty texts."""
+    options = Options(_as_list(text_columns), id_column, markup=_as_markup(markup), note=note)
+    return _row_documents(_iterate(rows), options)
+
+
+def as_documents(
+    texts: Texts,
+    note: Note,
+    *,
+    text: str | Sequence[str] | None = None,
+    id: str | None = None,
+    markup: str = "auto",
+    built_with: str = "auto",
+) -> Documents:
+    """Whatever the library takes for texts. `built_with` is the `markup` of the documents that they will join."""
+    options = Options(
+        _as_list(text or ()), id, markup=_as_markup(markup), note=note, text_parameter="text", id_parameter="id"
+    )
+    if isinstance(texts, Documents):
+        documents, are_rows = texts, False
+    else:
+        rest = _iterate(texts)
+        first = list(islice(rest, 1))
+        rows, are_rows = chain(first, rest), not (first and isinstance(first[0], Document))
+        documents = _row_documents(rows, options) if are_rows else Documents(Options(), lambda _: map(_checked, rows))
+    if not are_rows and (text or id or markup != Markup.AUTO):
+        raise StructurerError(
+            "`text`, `id` and `markup` apply to strings, dicts and frames. These texts are Documents already: "
+            "give the options to read_documents."
+        )
+    documents._markups.built_with = Markup(built_with)
+    return documents
+
+
+def _row_documents(rows: Iterator[Any], options: Options) -> Documents:
+    name = "the input"
+    records = ((number, as_record(json_value(row), name, "row", number)) for number, row in enumerate(rows, 1))
+    table = Table(name, "row", records)
+    return Documents(options, lambda markups: to_documents(table, options, Ids(options), markups))
+
+
+def _as_list(columns: str | Sequence[str]) -> list[str]:
+    return [str(column) for column in ([columns] if isinstance(columns, str | int) else columns)]
+
+
+def _as_markup(markup: str) -> Markup:
+    if markup not in list(Markup):
+        raise StructurerError(f"{option('markup')} must be one of {', '.join(Markup)}, not {markup!r}.")
+    return Markup(markup)
+
+
+def _iterate(texts: Any) -> Iterator[Any]:
+    if hasattr(texts, "iter_rows"):
+        texts = texts.iter_rows(named=True)
+    elif hasattr(texts, "to_pylist"):
+        texts = texts.to_pylist()
+    elif hasattr(texts, "columns") and hasattr(texts, "to_dict"):
+        texts = texts.to_dict("records")
+    # Iterating over some of these would give letters or names.
+    if isinstance(texts, str | bytes | Mapping) or not isinstance(texts, Iterable):
+        raise StructurerError("Give a list of texts, dicts or Documents. To read a file, give read_documents(path).")
+    return iter(texts)
+
+
+def _checked(document: Any) -> Document:
+    if not isinstance(document, Document) or not isinstance(document.text, str):
+        raise StructurerError(f"Expected a Document whose text is a string, not {document!r:.80}.")
+    id_ = str(document.id)
+    if not id_.isprintable() and id_ != storable(id_):
+        raise StructurerError(f"The id {id_!r:.80} holds a line break, a NUL or half a surrogate pair.")
+    return replace(document, id=id_, columns=json_value(document.columns))
+
+
+def _read_inputs(inputs: Sequence[str], options: Options, markups: Markups) -> Iterator[Document]:
+    ids, unreadable = Ids(options), Unreadable(options)
+    # Files that are named one by one, as by a shell's *.txt, are judged together like those of a folder.
+    for kind, group in groupby(inputs, lambda given: _kind_of(given, options)):
+        if kind == "prose":
+            files = [(Path(given), Path(given).stem) for given in group]
+            yield from file_documents(files, "the files", options, ids, markups, unreadable)
+            continue
+        for given in group:
+            if kind == "folder":
+                files = files_in(Path(given), options)
+                yield from file_documents(files, storable(given), options, ids, markups, unreadable)
+            elif not unreadable.is_fatal:
+                yield from _table_documents(given, options, ids, markups)
+    unreadable.report()
+
+
+def _kind_of(given: str, options: Options) -> str:
+    path = Path(given)
+    if given == "-":
+        return "table"
+    if path.is_dir():
+        return "folder"
+    return "prose" if path.suffix.lower() in PROSE_READERS and not _is_spreadsheet_text(path, options) else "table"
 
 
 def _is_spreadsheet_text(path: Path, options: Options) -> bool:
     """Excel names its tab-separated files .txt."""
     if path.suffix.lower() != ".txt":
         return False
-    name = storable(str(path))
-    with path.open("rb") as stream:
-        first = next(read_lines(name, read_blocks(name, stream), replace(options, note=_ignore)), "")
+    try:
+        with path.open("rb") as stream:
+            first = next(read_lines("", read_blocks("", stream), replace(options, note=ignore)), "")
+    except (OSError, StructurerError):
+        return False  # Reading it as prose will say what is wrong.
     return "\t" in first and names_text(first.replace('"', "").split("\t"), options)
 
 
-def documents_from_rows(
-    rows: Iterable[Mapping[Any, Any] | str | None],
-    *,
-    text_columns: Sequence[str] = (),
-    id_column: str | None = None,
-    note: Note = _ignore,
-) -> Iterator[Document]:
-    """Documents from strings or dicts, by the rules for files. None, NaN and pandas' NA are empty texts."""
-    if isinstance(rows, str | Mapping) or hasattr(rows, "columns"):  # Iterating would give letters or names.
-        raise StructurerError("Give a list of texts or of dicts; for a DataFrame, its .to_dict('records').")
-    name = "the input"
-    records = ((number, as_record(json_value(row), name, "row", number)) for number, row in enumerate(rows, 1))
-    return to_documents(Source(name, "row", records), Options(text_columns, id_column, None, note), Ids())
+def _table_documents(given: str, options: Options, ids: Ids, markups: Markups) -> Iterator[Document]:
+    name = "standard input" if given == "-" else storable(given)
+    stream: io.BufferedReader[Any]
+    with failures_named(name, "input"), ExitStack() as stack:
+        if given == "-":
+            stream = io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
+            stack.callback(stream.detach)  # Standard input is not ours to close.
+        else:
+            stream = stack.enter_context(Path(given).open("rb"))
+        for table in _tables(name, stream, options):
+            yield from to_documents(table, options, ids, markups)
 
 
 def _seekable(stream: IO[bytes]) -> IO[bytes]:
     return stream if stream.seekable() else io.BytesIO(stream.read())
 
 
-def _text_source(name: str, suffix: str, lines: Iterator[str], options: Options) -> Source:
+def _text_table(name: str, suffix: str, lines: Iterator[str], options: Options) -> Table:
     blanks, first = 0, ""
     for line in lines:
         if first := line if line.strip() else "":
@@ -113,11 +229,11 @@ def _text_source(name: str, suffix: str, lines: Iterator[str], options: Options)
     lines = chain(("\n" for _ in range(blanks)), [first], lines)
     opening = first.lstrip()[:1]
     if suffix in JSON_SUFFIXES or (opening in ("[", "{") and suffix not in (".csv", *TAB_SUFFIXES)):
-        return json_array_source(name, lines) if opening == "[" else json_lines_source(name, lines)
-    return delimited_source(name, lines, options, "\t" if suffix in TAB_SUFFIXES else ",")
+        return json_table(name, first, lines, options, one_a_line=suffix in (".jsonl", ".ndjson"))
+    return delimited_table(name, lines, options, "\t" if suffix in TAB_SUFFIXES else ",")
 
 
-def sources(name: str, stream: io.BufferedReader, options: Options) -> Iterator[Source]:
+def _tables(name: str, stream: io.BufferedReader, options: Options) -> Iterator[Table]:
     magic = stream.peek(8)
     for marks, advice in UNREAD.items():
         if magic.startswith(marks):
@@ -128,9 +244,9 @@ def sources(name: str, stream: io.BufferedReader, options: Options) -> Iterator[
             f"{name}: {suffix} files are not read. Give a folder of texts, or one of {', '.join(SUFFIXES)}."
         )
     if magic.startswith(b"PK\x03\x04"):
-        yield from workbook_sources(name, _seekable(stream), options)
+        yield from workbook_tables(name, _seekable(stream), options)
     elif magic.startswith(b"PAR1"):
-        yield Source(name, "row", enumerate(parquet_records(name, _seekable(stream)), 1))
+        yield Table(name, "row", enumerate(parquet_records(name, _seekable(stream)), 1))
     else:
         blocks = gunzip_blocks(name, stream) if magic.startswith(b"\x1f\x8b") else read_blocks(name, stream)
-        yield _text_source(name, suffix, read_lines(name, blocks, options), options)
+        yield _text_table(name, suffix, read_lines(name, blocks, options), options)

@@ -11,7 +11,9 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from structurer.errors import StructurerError, did_you_mean, listed
-from structurer.readers.source import MAX_TEXT_CHARACTERS, Options, Record, Source, too_long
+from structurer.readers.markup import Markups
+from structurer.readers.page import Passage, join
+from structurer.readers.source import MAX_TEXT_CHARACTERS, BadValue, Markup, Options, Record, Table, too_long
 from structurer.text.document import Document, Span
 
 PROSE_CHARACTERS = 20
@@ -19,10 +21,6 @@ SAMPLE_RECORDS = 200
 SAMPLE_CHARACTERS = 10_000_000
 # What pandas, R, databases and Excel write in a table's cell for a text that is missing.
 MISSING = frozenset({"NaN", "nan", "NULL", "null", "NA", "<NA>", "#N/A", "\\N"})
-
-
-class BadValue(Exception):
-    """The cause alone; whoever catches it knows the place."""
 
 
 def json_value(value: Any) -> Any:
@@ -55,10 +53,10 @@ def as_text(value: Any, column: str) -> str:
     return "" if value is None else str(value)
 
 
-def as_id(value: Any, column: str) -> str:
+def as_id(value: Any, column: str, options: Options) -> str:
     id_ = as_text(value, column).strip()
     if not id_:
-        raise BadValue(f"the id is empty. Fill in column {column!r}, or name another with --id.")
+        raise BadValue(f"the id is empty. Fill in column {column!r}, or name another with {options.id_option}.")
     if not id_.isprintable() and id_ != storable(id_):
         raise BadValue(f"the id {id_[:60]!r} holds a line break, a NUL or half a surrogate pair.")
     return id_
@@ -120,11 +118,11 @@ def column_names(header: Iterable[str]) -> list[str]:
     return list(names)
 
 
-def require_column(wanted: str, names: Collection[str], source: Source) -> str:
+def require_column(wanted: str, names: Collection[str], table: Table) -> str:
     found = find_column(wanted, names)
     if found is None:
         raise StructurerError(
-            f"{source.name}: no column is named {wanted!r}. "
+            f"{table.name}: no column is named {wanted!r}. "
             f"The columns are {listed(names, 40)}.{did_you_mean(wanted, names)}"
         )
     return found
@@ -137,31 +135,31 @@ def is_prose(values: Iterable[object]) -> bool:
     return wordy >= PROSE_CHARACTERS * max(len(texts), 1)
 
 
-def choose_text_columns(
-    source: Source, names: Collection[str], sample: Sequence[Record], options: Options
-) -> list[str]:
+def choose_text_columns(table: Table, names: Collection[str], sample: Sequence[Record], options: Options) -> list[str]:
     if options.text_columns:
-        return list(dict.fromkeys(require_column(name, names, source) for name in options.text_columns))
+        return list(dict.fromkeys(require_column(name, names, table) for name in options.text_columns))
     if named := find_column("text", names):
         return [named]
     others = [name for name in names if folded(name) not in (folded(options.id_column or "id"), "spans")]
     prose = [name for name in others if is_prose(record.get(name) for record in sample)]
     if len(prose) != 1:
         choice = f"Long texts are in {listed(prose, 40)}" if prose else f"The columns are {listed(names, 40)}"
-        raise StructurerError(f"{source.name}: no column is named 'text'. {choice}. Choose one or more with --text.")
-    if source.has_header and is_prose(prose):
+        way_out = f"Choose one or more with {options.text_option}."
+        raise StructurerError(f"{table.name}: no column is named 'text'. {choice}. {way_out}")
+    if table.has_header and is_prose(prose):
         raise StructurerError(
-            f"{source.name}: the header seems to be missing, as {listed(prose)} reads like a text. "
-            "Add a first row of column names or, if this is one, give it to --text."
+            f"{table.name}: the header seems to be missing, as {listed(prose)} reads like a text. "
+            f"Add a first row of column names or, if this is one, give it to {options.text_option}."
         )
-    options.note(f"{source.name}: reading column {listed(prose)}, the only one with long texts.")
+    options.note(f"{table.name}: reading column {listed(prose)}, the only one with long texts.")
     return prose
 
 
 class Ids:
     """Remembers where each id stood as one integer, for there may be millions."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options) -> None:
+        self._id_option = options.id_option
         self._positions: dict[str, int] = {}
         self._starts: list[int] = []
         self._places: list[Callable[[int], str]] = []
@@ -174,9 +172,10 @@ class Ids:
 
     def claim(self, id_: str, number: int) -> str:
         if (position := self._positions.get(id_)) is not None:
-            source = bisect_right(self._starts, position) - 1
-            first = self._places[source](position - self._starts[source])
-            raise BadValue(f"the id {id_!r} is already used by {first}. Make ids unique, or name a column with --id.")
+            place = bisect_right(self._starts, position) - 1
+            first = self._places[place](position - self._starts[place])
+            way_out = f"Make ids unique, or name a column with {self._id_option}."
+            raise BadValue(f"the id {id_!r} is already used by {first}. {way_out}")
         self._positions[id_] = self._last = self._starts[-1] + number
         return id_
 
@@ -191,7 +190,7 @@ class Ids:
 class _Keys(NamedTuple):
     """How one record spells its columns, as JSON records need not agree."""
 
-    texts: list[str]
+    texts: dict[str, str]
     id: str | None
     spans: str | None
     labels: str | None
@@ -199,24 +198,13 @@ class _Keys(NamedTuple):
 
 
 def _find_keys(names: Sequence[str], text_columns: Sequence[str], id_column: str) -> _Keys:
-    texts = [key for column in text_columns if (key := find_column(column, names)) is not None]
-    rest = [name for name in names if name not in texts]
+    texts = {column: key for column in text_columns if (key := find_column(column, names)) is not None}
+    rest = [name for name in names if name not in texts.values()]
     id_, spans = find_column(id_column, names), find_column("spans", rest)
     others = [name for name in rest if name not in (id_, spans)]
     # Beside a `text` column that was not chosen, the spans are offsets into that one.
     spans = None if find_column("text", others) else spans
     return _Keys(texts, id_, spans, find_column("labels", others), others)
-
-
-def _join(record: Record, columns: Sequence[str]) -> tuple[str, tuple[Span, ...]]:
-    parts, fields, start = [], [], 0
-    for column in columns:
-        part = as_text(record[column], column)
-        if part.strip():
-            parts.append(part)
-            fields.append(Span(start, start + len(part), column))
-            start += len(part) + 1
-    return " ".join(parts), tuple(fields)
 
 
 def _content(record: Record, keys: _Keys, joined: bool) -> tuple[str, dict[str, Any], tuple[Span, ...]]:
@@ -225,16 +213,18 @@ def _content(record: Record, keys: _Keys, joined: bool) -> tuple[str, dict[str, 
     if keys.labels and induced:
         del columns[keys.labels]
     if joined:
-        text, fields = _join(record, keys.texts)
+        cells = {column: Passage(as_text(record[key], key)) for column, key in keys.texts.items()}
+        passage, fields = join(cells)
+        text = passage.text
     else:
-        text = as_text(record[keys.texts[0]], keys.texts[0]) if keys.texts else ""
+        text = "".join([as_text(record[key], key) for key in keys.texts.values()])
         fields = as_spans(record[keys.spans], len(text)) if keys.spans and not induced else ()
     return text, columns, fields
 
 
-def _sample(source: Source) -> list[tuple[int, Record]]:
+def _sample(table: Table) -> list[tuple[int, Record]]:
     sample, size = [], 0
-    for number, record in islice(source.records, SAMPLE_RECORDS):
+    for number, record in islice(table.records, SAMPLE_RECORDS):
         sample.append((number, record))
         size += sum(len(value) for value in record.values() if isinstance(value, str))
         if size > SAMPLE_CHARACTERS:
@@ -242,33 +232,49 @@ def _sample(source: Source) -> list[tuple[int, Record]]:
     return sample
 
 
-def to_documents(source: Source, options: Options, ids: Ids) -> Iterator[Document]:
-    sample = _sample(source)
+def to_documents(table: Table, options: Options, ids: Ids, markups: Markups) -> Iterator[Document]:
+    sample = _sample(table)
     if not sample:
-        options.note(f"{source.name}: holds no records.")
+        options.note(f"{table.name}: holds no records.")
         return
     names = dict.fromkeys(name for _, record in sample for name in record) or {"text": None}
-    text_columns = choose_text_columns(source, names, [record for _, record in sample], options)
-    id_column = require_column(options.id_column, names, source) if options.id_column else "id"
+    text_columns = choose_text_columns(table, names, [record for _, record in sample], options)
+    documents = _as_typed(table, chain(sample, table.records), names, text_columns, options, ids)
+    # An export that is read back holds what a reader sees already.
+    if options.markup == Markup.AUTO and sample[0][1].get("labels") == "induced":
+        yield from documents
+    else:
+        yield from markups.read(documents, table.name, text_columns)
+
+
+def _as_typed(
+    table: Table,
+    records: Iterable[tuple[int, Record]],
+    names: Collection[str],
+    text_columns: Sequence[str],
+    options: Options,
+    ids: Ids,
+) -> Iterator[Document]:
+    id_column = require_column(options.id_column, names, table) if options.id_column else "id"
     has_ids = find_column(id_column, names) is not None
     keys_of = lru_cache(1024)(lambda names: _find_keys(names, text_columns, id_column))
     lacking = 0
-    ids.begin(source.place)
-    for number, record in chain(sample, source.records):
+    ids.begin(table.place)
+    for number, record in records:
         keys = keys_of(tuple(record))
-        if source.has_header:
-            record = {**record, **{key: "" for key in keys.texts if record[key] in MISSING}}
+        if table.has_header:
+            record = {**record, **{key: "" for key in keys.texts.values() if record[key] in MISSING}}
         try:
             text, columns, fields = _content(record, keys, joined=len(text_columns) > 1)
             if keys.id or has_ids:
-                id_ = ids.claim(as_id(keys.id and record[keys.id], id_column), number)
+                id_ = ids.claim(as_id(keys.id and record[keys.id], id_column, options), number)
             else:
                 id_ = ids.next_row(number)
         except BadValue as error:
-            raise StructurerError(f"{source.place(number)}: {error}") from None
+            raise StructurerError(f"{table.place(number)}: {error}") from None
         if len(text) > MAX_TEXT_CHARACTERS:
-            raise too_long(source.place(number), "the text", MAX_TEXT_CHARACTERS)
+            raise too_long(table.place(number), "the text", MAX_TEXT_CHARACTERS)
         lacking += bool(record) and not keys.texts
         yield Document(id_, text, columns, fields, numbered=not (keys.id or has_ids))
     if lacking:
-        options.note(f"{source.name}: {lacking:,} record(s) lack {listed(text_columns)}, and are empty.")
+        options.note(f"{table.name}: {lacking:,} record(s) lack {listed(text_columns)}, and are empty.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from structurer.errors import StructurerError, listed
 from structurer.readers.records import column_names, find_column
-from structurer.readers.source import MAX_RECORD_CHARACTERS, Note, Options, Record, Source, too_long
+from structurer.readers.source import MAX_RECORD_CHARACTERS, Note, Options, Record, Table, too_long
 
 Row = tuple[int, list[Any]]
 HEAD_ROWS = 30
@@ -48,13 +48,13 @@ def find_header(head: Sequence[Sequence[Any]], options: Options) -> int:
     return 0
 
 
-def table_source(name: str, unit: str, rows: Iterator[Row], options: Options, ragged: bool = False) -> Source:
+def with_header(name: str, unit: str, rows: Iterator[Row], options: Options, ragged: bool = False) -> Table:
     """`ragged` allows rows of any length, where each cell is known to be in its column."""
-    source = Source(name, unit, iter(()), has_header=True)
-    return replace(source, records=_records(source, rows, options, ragged))
+    table = Table(name, unit, iter(()), has_header=True)
+    return replace(table, records=_records(table, rows, options, ragged))
 
 
-def _records(source: Source, rows: Iterator[Row], options: Options, ragged: bool) -> Iterator[tuple[int, Record]]:
+def _records(table: Table, rows: Iterator[Row], options: Options, ragged: bool) -> Iterator[tuple[int, Record]]:
     first = next((row for row in rows if filled(row[1])), None)
     if first is None:
         return
@@ -62,7 +62,7 @@ def _records(source: Source, rows: Iterator[Row], options: Options, ragged: bool
     index = find_header([cells for _, cells in head], options)
     header_number, header = head[index]
     if titles := [" ".join(filled(cells)) for _, cells in head[:index] if filled(cells)]:
-        options.note(f"{source.place(header_number)}: taken as the header; skipped {listed(titles)} above.")
+        options.note(f"{table.place(header_number)}: taken as the header; skipped {listed(titles)} above.")
     typed = [str(cell).strip() for cell in header]
     names = column_names(typed)
     named = {name: "" for name, cell in zip(names, typed, strict=True) if cell}
@@ -72,11 +72,11 @@ def _records(source: Source, rows: Iterator[Row], options: Options, ragged: bool
         if not filled(cells) and not (cells == [""] and len(header) == 1):
             continue
         if cells == header:
-            options.note(f"{source.place(number)}: skipped a repeat of the header.")
+            options.note(f"{table.place(number)}: skipped a repeat of the header.")
             continue
         if not ragged and (len(cells) < least_cells or filled(cells[len(header) :])):
             raise StructurerError(
-                f"{source.place(number)}: {len(cells)} cell(s), but the header ({source.unit} "
+                f"{table.place(number)}: {len(cells)} cell(s), but the header ({table.unit} "
                 f"{header_number}) has {len(header)}. A text that holds the separator or a line break "
                 "must be in double quotes, and each row needs all its separators."
             )
@@ -139,7 +139,7 @@ def _rows(name: str, lines: Iterable[str], separator: str, spaced: bool, note: N
         ) from None
 
 
-def delimited_source(name: str, lines: Iterator[str], options: Options, preferred: str = ",") -> Source:
+def delimited_table(name: str, lines: Iterator[str], options: Options, preferred: str = ",") -> Table:
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     head, size = [], 0
     for line in lines:
@@ -151,4 +151,4 @@ def delimited_source(name: str, lines: Iterator[str], options: Options, preferre
     split = [line for line in head if separator in line][:2]
     spaced = bool(split) and all(separator + " " in line for line in split)
     rows = _rows(name, chain(head, lines), separator, spaced, options.note)
-    return table_source(name, "line", rows, options)
+    return with_header(name, "line", rows, options)

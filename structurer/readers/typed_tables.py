@@ -9,8 +9,8 @@ from typing import IO, Any
 
 from structurer.errors import listed
 from structurer.readers.records import column_names, json_value
-from structurer.readers.source import Options, Record, Source, check_expansion, check_zip, failures_named
-from structurer.readers.tables import HEAD_ROWS, Row, filled, names_text, table_source
+from structurer.readers.source import Options, Record, Table, check_expansion, check_zip, failures_named
+from structurer.readers.tables import HEAD_ROWS, Row, filled, names_text, with_header
 
 KIND = "an Excel workbook"
 BATCH_ROWS = 256
@@ -49,7 +49,7 @@ def _rows(name: str, sheet: Any, with_results: Callable[[], Any]) -> Iterator[Ro
                 yield number, cells
 
 
-def workbook_sources(name: str, stream: IO[bytes], options: Options) -> Iterator[Source]:
+def workbook_tables(name: str, stream: IO[bytes], options: Options) -> Iterator[Table]:
     """The visible sheets that name the text column or, if none does, every visible sheet."""
     from openpyxl import load_workbook
 
@@ -70,7 +70,7 @@ def workbook_sources(name: str, stream: IO[bytes], options: Options) -> Iterator
         options.note(f"{name}: holds no records.")
     for sheet in chosen:
         rows = _rows(name, sheet, with_results)
-        yield table_source(f"{name}, sheet {sheet.title!r}", "row", rows, options, ragged=True)
+        yield with_header(f"{name}, sheet {sheet.title!r}", "row", rows, options, ragged=True)
 
 
 def _values(column: Any) -> list[Any]:

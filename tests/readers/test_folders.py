@@ -70,7 +70,7 @@ def test_word_tables_and_tracked_insertions(texts):
     document.add_table(1, 1).cell(0, 0).text = "Pool"
     document.add_paragraph("Tennis")
     document.save("a.docx")
-    assert texts("a.docx") == ["Sea view\nPool\nTennis"]
+    assert texts("a.docx") == ["Sea view\n\nPool\n\nTennis"]
 
 
 def test_pdf_and_scans(texts, notes):
