@@ -67,7 +67,7 @@ class Chunker:
 
     def _cuts(self, text: str, start: int, end: int) -> Iterator[int]:
         if self.phrases:
-            return (start + cut for cut in phrase_cuts(text[start:end]))
+            return phrase_cuts(text, start, end)
         if self.marks is None:
             return sentence_cuts(text, start, end, self.openers, self.wrap_width)
         # A mark between two digits belongs to a number.

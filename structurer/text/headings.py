@@ -40,7 +40,7 @@ _NUMBERING = re.compile(r"^\W*+(?:(?:\d{1,2}(?:\.\d{1,2})*[.)]?|[IVX]{1,4}[.)]|[
 _ASIDE = re.compile(r"(?<=\w)\s*\([^()]*\)")
 _COLON_AFTER = re.compile(r"[ \xa0\u202f]*+[:：](?:\s?,)?")
 _LABEL_END = re.compile(r":(?![/\\:\d=])(?:\s?,)?|：|—")
-_LAST_BREAK = re.compile(r".*(?:[.!?;:][\"”’)]*+[\s,]|[。！？；：\r\n])", re.DOTALL)
+_LAST_BREAK = re.compile(r".*(?:[.!?:][\"”’)]*+[\s,]|[。！？；：\r\n])", re.DOTALL)
 _TOKEN = re.compile(r"\S+")
 _LEAD = re.compile(
     r"(?:[A-ZÀ-Þ]{3,}(?:[ /&,]+[A-ZÀ-Þ]{2,}){0,5}(?:\.| [-–])?(?= +[A-ZÀ-Þ][a-zà-ÿ ])"
@@ -127,41 +127,59 @@ class Headings:
 
 def learn_headings(bodies: Sequence[Body], wanted: Iterable[str] = ()) -> Headings:
     """The headings by which a corpus divides its texts, if it does. The `wanted` ones count wherever they occur."""
-    candidates = [_candidates(body, ()) for body in bodies]
+    texts = [(body.text, _candidates(body, ())) for body in bodies]
     asked = set(map(heading_key, wanted))
-    holders = Counter(key for own in candidates for key in {candidate.key for candidate in own})
-    recurring = {key for key, texts in holders.items() if texts >= _LEAST_TEXTS or key in asked}
-    uses: defaultdict[str, _Uses] = defaultdict(_Uses)
-    headed_text = 0
-    for number, (body, own) in enumerate(zip(bodies, candidates, strict=True)):
-        if peers := _peers(body.text, own, recurring):
-            headed_text += len(body.text)
-            for candidate, end, outer in _extents(body.text, own, recurring, peers):
-                if candidate.key in recurring:
-                    uses[candidate.key].add(number, body.text, candidate, end, outer)
-
-    top = {key for key, own in uses.items() if len(own.outermost) >= max(_LEAST_TEXTS, _LEAST_OUTERMOST * holders[key])}
-    top = {key for key in top if uses[key].filled >= 0.5 * uses[key].count}
-    common = [key for key in top if min(len(uses[key].outermost), len(uses[key].openings) * 2) >= _COMMON * len(bodies)]
-    headed = set().union(*(uses[key].outermost for key in common))
-    if len(headed) < _LEAST_HEADED * len(bodies):
-        top = set()
-    inner = {
-        key for key, own in uses.items() if top and key not in top and own.is_inner_field(len(headed), headed_text)
-    }
-    keys = sorted(top | inner | (asked & uses.keys()), key=lambda key: (key not in asked, -holders[key], key))
+    # Texts that set their headings apart are the better witnesses: they show which labels are only inner ones.
+    for set_apart in (True, False):
+        uses, headed_text = _count_uses(texts, asked, set_apart)
+        top = {key for key, own in uses.items() if own.is_top}
+        common = [uses[key].outermost for key in top if uses[key].varied_texts >= _COMMON * len(texts)]
+        headed = set().union(*common)
+        if len(headed) >= _LEAST_HEADED * len(texts) and common:
+            inner = {key for key in uses.keys() - top if uses[key].is_inner_field(len(headed), headed_text)}
+            # A plain look alone proves little, so a rare heading must also be seen beside common ones.
+            top = {key for key in top if uses[key].stands_out or len(uses[key].outermost & headed) >= _LEAST_TEXTS}
+            break
+    else:
+        top = inner = set()
+    present = {key for key in asked if key in uses and uses[key].spellings}
+    keys = sorted(top | inner | present, key=lambda key: (key not in asked, -uses[key].texts, key))
     numbers = {key: number for number, key in enumerate(keys[:MAX_HEADINGS], start=1)}
     inside = {numbers[key]: numbers[outer] for key in numbers if key in inner and (outer := uses[key].outer) in numbers}
     return Headings(tuple(uses[key].spelling for key in numbers), inside)
+
+
+def _count_uses(
+    texts: list[tuple[str, list[_Candidate]]], asked: set[str], set_apart: bool
+) -> tuple[dict[str, "_Uses"], int]:
+    """The uses of each recurring candidate, and the length of the texts that those divide."""
+    holders = Counter(key for _, candidates in texts for key in {candidate.key for candidate in candidates})
+    recurring = {key for key, count in holders.items() if count >= _LEAST_TEXTS or key in asked}
+    uses: defaultdict[str, _Uses] = defaultdict(_Uses)
+    headed_text = 0
+    for number, (text, candidates) in enumerate(texts):
+        peers = _peers(text, candidates, recurring)
+        if set_apart and all(rank >= _PLAIN + _RUN_INTO_PARAGRAPH for rank, _, _ in peers):
+            continue
+        for key in recurring.intersection(candidate.key for candidate in candidates):
+            uses[key].texts += 1
+        if peers:
+            headed_text += len(text)
+            for candidate, end, outer in _extents(text, candidates, recurring, peers):
+                if candidate.key in recurring:
+                    uses[candidate.key].add(number, text, candidate, end, outer)
+    return uses, headed_text
 
 
 @dataclass
 class _Uses:
     """What a corpus shows of one recurring candidate."""
 
+    texts: int = 0
     count: int = 0
     filled: int = 0
     run_in: int = 0
+    stands_out: bool = False
     characters: int = 0
     outermost: set[int] = field(default_factory=set)
     """The texts in which no other stands round it."""
@@ -175,6 +193,7 @@ class _Uses:
         self.count += 1
         self.filled += bool(opening) or candidate.rank < _PLAIN or candidate.ending == ":"
         self.run_in += candidate.is_run_in
+        self.stands_out |= candidate.rank < _PLAIN
         self.characters += end - candidate.end
         self.openings.add(opening)
         self.spellings[bare_heading(text[candidate.start : candidate.end])] += 1
@@ -182,6 +201,15 @@ class _Uses:
             self.outers[outer] += 1
         else:
             self.outermost.add(document)
+
+    @property
+    def is_top(self) -> bool:
+        is_often_outermost = len(self.outermost) >= max(_LEAST_TEXTS, _LEAST_OUTERMOST * self.texts)
+        return is_often_outermost and 2 * self.filled >= self.count
+
+    @property
+    def varied_texts(self) -> int:
+        return min(len(self.outermost), 2 * len(self.openings))
 
     def is_inner_field(self, headed_texts: int, headed_text: int) -> bool:
         is_large = self.characters >= _LEAST_INNER_TEXT[2 * self.run_in > self.count] * headed_text
@@ -329,13 +357,19 @@ def _labels(text: str, known: Container[str]) -> Iterator[_Candidate]:
         reach = max(0, mark.start() - _MAX_CHARACTERS)
         boundary = _LAST_BREAK.match(text, reach, mark.start())
         tokens = list(_TOKEN.finditer(text, boundary.end() if boundary else reach, mark.start()))
-        if not tokens or (_ITEM.match(tokens[0][0]) and _breaks_before(text, tokens[0].start())):
+        is_in_brackets = text.rfind("(", reach, mark.start()) > text.rfind(")", reach, mark.start())
+        if not tokens or is_in_brackets:
+            continue
+        first = tokens[0].start()
+        opens_line = not first or _breaks_before(text, first) > 0
+        if opens_line and _ITEM.match(text, first):
             continue
         # A text that lost its line breaks has labels with no stop before them.
-        capitalised = [token.start() for token in tokens[1:] if token[0][0].isupper()]
-        whole = [tokens[0].start()] if boundary or not reach else []
-        starts = [start for start in (*whole, *capitalised) if known and heading_key(text[start : mark.end()]) in known]
-        starts += [start for start in (*whole, *capitalised) if text[start : mark.start()].isupper()]
-        starts += [start for start in whole if not text[start].islower() or _breaks_before(text, start) or not start]
+        later = [token.start() for token in tokens[1:] if token[0][0].isupper() and mark.start() - token.start() > 3]
+        whole = [first] if boundary or not reach else []
+        starts = [start for start in (*whole, *later) if known and heading_key(text[start : mark.end()]) in known]
+        starts += [start for start in (*whole, *later) if text[start : mark.start()].isupper()]
+        if opens_line or (len(tokens) <= _MAX_WORDS // 2 and not text[first].islower()):
+            starts += whole
         if starts:
             yield _candidate(text, starts[0], mark.end(), _PLAIN)
