@@ -9,7 +9,7 @@ from statistics import fmean, pstdev
 from structurer.errors import StructurerError, did_you_mean, option
 from structurer.text.document import Block, Body
 from structurer.text.headings import Headings, Section, learn_headings
-from structurer.text.records import phrase_cuts
+from structurer.text.phrases import phrase_cuts
 from structurer.text.sentences import learn_openers, learn_wrap_width, sentence_cuts
 
 MAX_CHUNK_CHARACTERS = 2000
