@@ -1,4 +1,4 @@
-"""What a word is, and when two spellings are the same word.
+"""What a word is, when two spellings are the same word, and which marks round a word count.
 
 The index, the models and every query share these rules, so changing one changes the format version.
 """
@@ -26,6 +26,19 @@ _ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670]
 _NOT_IN_WORD = regex.compile(rf"[^\p{{L}}\p{{N}}\p{{M}}]|[{_INVISIBLE}]")
 _PLAIN_LETTERS = str.maketrans({"œ": "oe", "æ": "ae", "ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i"})
 
+# Marks that belong to a term at its edge, as in ".NET", "$5", "C++" and "50%". A sign counts only before a digit.
+_LEADING_MARK = regex.compile(r"[.#@\p{Sc}]|[-+]\d")
+TRAILING_MARK = r"[#+%°\p{Sc}]"
+_TRAILING_MARKS = regex.compile(rf"{TRAILING_MARK}*")
+APOSTROPHES = ("'", "’")
+_WORD_KEPT = regex.compile(f"({WORD.pattern})", regex.V1)
+_DASH = regex.compile(r"[\u2010-\u2013\u2212]")
+_STRAY = regex.compile(r"[\p{N}\p{M}]")
+# XML holds a space in place of each of these control characters.
+_BARE_SPACE = regex.compile(
+    rf"(?<=[\p{{L}}\p{{N}}\p{{M}}]|{TRAILING_MARK})[\p{{Zs}}\x0b\x0c\x1c-\x1f]+(?={_LETTER_OR_DIGIT})"
+)
+
 
 def fold_case(word: str) -> str:
     """The word blind to case and to how Unicode encodes it, with its accents kept."""
@@ -47,3 +60,34 @@ def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
 
 def is_unspaced(word: str) -> bool:
     return bool(_UNSPACED_CHARACTER.match(word))
+
+
+def gaps_and_words(text: str) -> tuple[list[str], list[str]]:
+    """The words as written, and the gap before each and after the last. In a gap, every hyphen is "-"."""
+    parts = _WORD_KEPT.split(text)
+    gaps = [gap if gap.isascii() else _STRAY.sub("\ufffd", _DASH.sub("-", gap)) for gap in parts[::2]]
+    return gaps, parts[1::2]
+
+
+def leading_mark(gap: str, word: str) -> str:
+    return gap[-1] if gap and _LEADING_MARK.match(gap[-1] + word[0]) else ""
+
+
+def trailing_marks(gap: str) -> str:
+    marks = _TRAILING_MARKS.match(gap)
+    return marks[0] if marks else ""
+
+
+def is_bare_space(text: str, end: int, start: int) -> bool:
+    """Whether only spaces part the chunk that ends at `end` from the next, so that a phrase may run on."""
+    spaces = _BARE_SPACE.match(text, end)
+    return spaces is not None and spaces.end() == start
+
+
+def folded_text(chunk: str, folding: Callable[[str], str] = fold) -> str:
+    """On one line, with each word folded, and a space between words that touch. queries/words.xqm does the same."""
+    if chunk.isascii():
+        return chunk.lower().replace("\n", " ")
+    gaps, words = gaps_and_words(chunk)
+    parts = [(gap or " ") + folding(word) for gap, word in zip(gaps, words, strict=False)]
+    return "".join([*parts, gaps[-1]]).replace("\n", " ")
