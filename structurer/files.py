@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from structurer.errors import StructurerError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class NewerFormat(StructurerError):

@@ -16,14 +16,11 @@ from typing import Any, TypeVar
 
 from structurer.api.update import Fitted
 from structurer.corpus.corpus import Corpus, folder_of
-from structurer.corpus.drift import (
-    Drift,
-    Tally,
-)
+from structurer.corpus.drift import Drift, Tally
 from structurer.corpus.indexing import Tagging
 from structurer.corpus.shards import Shard, ShardFolder
-from structurer.errors import StructurerError
-from structurer.readers.inputs import read_documents
+from structurer.errors import StructurerError, option
+from structurer.readers.inputs import as_documents, read_documents
 from structurer.reporting import SILENT, Reporter
 from structurer.text.document import Document
 
@@ -52,19 +49,25 @@ def apply_on_cluster(
     text_columns: Sequence[str] = (),
     id_column: str | None = None,
     encoding: str | None = None,
+    markup: str = "auto",
+    skip_unreadable: bool = False,
+    record: str | None = None,
+    columns: Mapping[str, str] | None = None,
     reporter: Reporter = SILENT,
 ) -> Sharded:
     """Tag files on the Dask cluster at `scheduler`, each into a corpus folder under `out`.
 
     The workers must see `inputs` and `out` at the same paths. Ids and tags are those that `apply` gives.
+    The options for reading are those of `read_documents`.
     """
     source, paths, folder = folder_of(corpus).path, _paths(inputs), ShardFolder(Path(out))
     _, fitted = Corpus.open_with(source, Fitted.of)
     if source.resolve().parent == folder.path.resolve():
-        raise StructurerError(f"{out} holds the model's own folder. Give --out another folder.")
+        raise StructurerError(f"{out} holds the model's own folder. Give {option('out')} another folder.")
     if holders := [path for path in paths if folder.path.resolve().is_relative_to(path.resolve())]:
-        raise StructurerError(f"--out is inside the input {holders[0]}, where shards would be read as texts.")
-    reading = {"text_columns": text_columns, "id_column": id_column, "encoding": encoding}
+        raise StructurerError(f"{option('out')} is inside the input {holders[0]}, where shards would be read as texts.")
+    reading: dict[str, Any] = {"text_columns": text_columns, "id_column": id_column, "encoding": encoding}
+    reading |= {"markup": markup, "skip_unreadable": skip_unreadable, "record": record, "columns": columns}
     with folder.claimed() as mark, connected(scheduler) as connection:
         files = [_Input(path, _stamp(path), reading, mark, version("structurer")) for path in paths]
         with reporter.stage("Reading ids", len(files)) as advance:
@@ -121,7 +124,7 @@ def _check_ids(paths: list[Path], surveys: list[_Ids]) -> None:
             if (id_ := given or str(len(owners) + 1)) in owners:
                 raise StructurerError(
                     f"{path}: the {'id' if given else 'row number'} {id_!r} is already an id in {owners[id_]}. "
-                    "Make ids unique, or name a column with --id. No shard was written."
+                    f"Make ids unique, or name a column with {option('id_column', '--id')}. No shard was written."
                 )
             owners[id_] = path
     if not owners:
@@ -146,7 +149,7 @@ class _Input:
 
     def check(self) -> None:
         worker = f"The worker on {socket.gethostname()}"
-        rule = "Inputs and --out must be on storage that all workers share, at the same paths"
+        rule = "Inputs and shards must be on storage that all workers share, at the same paths"
         if (own := version("structurer")) != self.release:
             raise StructurerError(f"{worker} has Structurer {own}, not {self.release}. Install the same everywhere.")
         if not self.mark.exists():
@@ -175,14 +178,16 @@ def _write_shard(fitted: Fitted, file: _Input, shard: Path, rows: range) -> tupl
     """Safe to run again, whenever it was cut short: a corpus folder changes in one step."""
 
     def documents() -> Iterator[Document]:
-        for row, document in zip_longest(rows, read_documents([file.path], **file.reading)):
+        read = as_documents(read_documents([file.path], **file.reading), SILENT.note, built_with=fitted.texts.markup)
+        for row, document in zip_longest(rows, read):
             if row is None or document is None:
                 raise StructurerError(f"{file.path} changed while it was being tagged. Run the command again.")
             yield replace(document, id=str(row)) if document.numbered else document
         file.check()
 
     file.check()
-    tagging, remarks = Tagging(fitted.model), _Remarks(file.path)
+    # Dask gives each of its workers its share of the cores.
+    tagging, remarks = Tagging(fitted.model, on_all_cores=False), _Remarks(file.path)
     fitted.write_folder(shard, documents(), remarks, tagging)
     return tagging.tally, tagging.unknown, remarks.made
 
@@ -241,7 +246,7 @@ class Scheduler:
                 raise self._lost() from error
             raise StructurerError(
                 f"{name}: failed on the cluster, whose scheduler and workers all need this version of Structurer "
-                f"and leave to write in --out. {type(error).__name__}: {error}"
+                f"and leave to write the shards. {type(error).__name__}: {error}"
             ) from error
 
     def _lost(self) -> StructurerError:

@@ -4,16 +4,22 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from structurer.api.build import build
 from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topics
 from structurer.api.leaflets import SENTENCES, synthetic_leaflets
 from structurer.api.search import SearchResult, search
+from structurer.api.update import texts_held
 from structurer.corpus.corpus import Corpus
+from structurer.corpus.folder import Folder
 from structurer.corpus.rows import csv_lines
+from structurer.errors import StructurerError, option
 from structurer.evaluation.search_test import SearchEvaluation
 from structurer.evaluation.tag_test import TagEvaluation
 from structurer.files import output_file
 from structurer.reporting import SILENT, Reporter
+from structurer.text.document import content_hash
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Demo:
 def demo(out: str | Path, reporter: Reporter = SILENT) -> Demo:
     """Build the synthetic leaflets into `out`, with as many tags as they have fields, and search for "lagoon"."""
     leaflets = synthetic_leaflets()
+    own = [content_hash(leaflet.document.text) for leaflet in leaflets]
+    if others := np.count_nonzero(~np.isin(texts_held(Folder(Path(out)))[0], own)):
+        raise StructurerError(
+            f"{out} holds {others:,} documents that are not the demo's. Give {option('out')} another folder."
+        )
     corpus = build((leaflet.document for leaflet in leaflets), out, tags=len(SENTENCES), reporter=reporter)
     tag = tag_of_field(corpus, "environment")
     relevant = frozenset(leaflet.document.id for leaflet in leaflets if "by a lagoon" in leaflet.facts)

@@ -5,6 +5,7 @@ from shlex import quote
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
+import numpy as np
 import typer
 from typer import Option, Typer
 
@@ -12,24 +13,26 @@ import structurer
 from structurer.api import demo as story
 from structurer.api.leaflets import LEAFLET_COUNT
 from structurer.cli.output import TerminalReporter, note, print_json
-from structurer.cli.parameters import AsJson, Encoding, IdColumn, Inputs, TextColumns
+from structurer.cli.parameters import AsJson, Inputs, Reading, reads_input
+from structurer.cli.update import corpus_inputs
+from structurer.corpus.folder import Folder
+from structurer.errors import StructurerError
 from structurer.induction.options import FitOptions, Method
-from structurer.render.description import tag_tree
+from structurer.render.description import doubt_lines, tag_tree
 from structurer.render.evaluation import search_report, tags_report
 from structurer.render.hits import hit_lines
 from structurer.render.terminal import console
 
 build_app = Typer()
-demo_app = typer.Typer()
+demo_app = Typer()
 
 
 @build_app.command()
+@reads_input
 def build(
     inputs: Inputs,
     out: Annotated[Path, Option(metavar="DIR", help="The corpus folder to make or to build again.")],
-    text: TextColumns = None,
-    id_column: IdColumn = None,
-    encoding: Encoding = None,
+    reading: Reading,
     method: Annotated[
         Method | None, Option(help="By default context, or paper where the texts show no fields.")
     ] = None,
@@ -38,6 +41,9 @@ def build(
     split: Annotated[
         str, Option(help="sentences, flattest, or the marks to cut after, such as '.;'.")
     ] = FitOptions.split,
+    headings: Annotated[
+        str, Option(metavar="auto|off", help="Whether the texts' own headings may make the tags.")
+    ] = FitOptions.headings,
     seed: Annotated[int, Option(metavar="N", help="The same input and seed give the same tags.")] = FitOptions.seed,
     guide: Annotated[
         Path | None, Option(metavar="FILE", help="The tags that you want, with seed words or example chunks.")
@@ -45,38 +51,48 @@ def build(
     embeddings: Annotated[
         str | None, Option(metavar="MODEL", help="A sentence-embedding model, by hub name or folder.")
     ] = None,
+    drop_added: Annotated[
+        bool, Option("--drop-added", help="Let texts that came by add go, if the input lacks them.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find the fields of raw texts, then tag and index them."""
-    documents = structurer.read_documents(
-        inputs, text_columns=text or (), id_column=id_column, encoding=encoding, note=note
-    )
+    """Find the fields of raw texts, then tag and index them. Given a corpus folder, fit again on its documents."""
+    corpora = corpus_inputs(inputs, reading)
+    if len(corpora) > 1 or (corpora and not Folder(Path(corpora[0])).is_built):
+        raise StructurerError("build takes one corpus folder. Put the others, or the shards, into it with add.")
     corpus = structurer.build(
-        documents,
+        corpora[0] if corpora else structurer.read_documents(inputs, **reading, note=note),
         out,
         method=method,
         tags=tags,
         rungs=rungs,
         split=split,
+        headings=headings,
         seed=seed,
         guide=guide,
         embeddings=embeddings,
+        drop_added=drop_added,
         reporter=TerminalReporter(),
     )
     paths = [corpus.tree.path(leaf) for leaf in corpus.tree.leaves]
     if as_json:
         sizes = {"documents": len(corpus), "chunks": len(corpus.chunks)}
         print_json({"folder": str(out), **sizes, "method": corpus.card.summary.method, "tags": paths})
-        return
-    print(f"{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(paths)} tags:", *paths, sep="\n  ")
-    note(f"See what they hold with: structurer show {quote(str(out))}")
+    else:
+        print(f"{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(paths)} tags:", *paths, sep="\n  ")
+    if copies := np.count_nonzero((corpus.first_copies != np.arange(len(corpus))) & (corpus.chunks.chunk_counts > 0)):
+        note(f"{copies:,} documents have exactly the text of an earlier one.")
+    for line in doubt_lines(corpus):
+        note(line)
+    if not as_json:
+        note(f"See what they hold with: structurer show {quote(str(out))}")
 
 
 @demo_app.command()
 def demo(
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the corpus in this folder.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the corpus in this folder.")] = None,
     csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Only write the leaflets as a table, to practise on.")
+        Path | None, Option(metavar="FILE", help="Only write the leaflets as a table, to practise on.")
     ] = None,
 ) -> None:
     """Tell the whole story on 1,100 synthetic travel leaflets."""

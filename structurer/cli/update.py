@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
@@ -10,7 +10,7 @@ import structurer
 from structurer.api.dask import Sharded, apply_on_cluster
 from structurer.api.update import Applied, add_corpora
 from structurer.cli.output import TerminalReporter, note, print_json
-from structurer.cli.parameters import AsJson, CorpusFolder, Encoding, IdColumn, Inputs, TextColumns
+from structurer.cli.parameters import AsJson, CorpusFolder, Inputs, Reading, reads_input
 from structurer.corpus.drift import Drift
 from structurer.corpus.shards import holds_corpora
 from structurer.errors import StructurerError
@@ -23,21 +23,19 @@ remove_app = Typer()
 
 
 @apply_app.command()
+@reads_input
 def apply(
     folder: CorpusFolder,
     inputs: Inputs,
     out: Annotated[Path, Option(metavar="OTHER_DIR", help="The corpus folder to make for the new texts.")],
+    reading: Reading,
     scheduler: Annotated[
         str | None,
         Option(metavar="ADDRESS", help="Tag on this Dask cluster, and write a shard for each input under --out."),
     ] = None,
-    text: TextColumns = None,
-    id_column: IdColumn = None,
-    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Tag new texts with a folder's model and names, and report drift."""
-    reading: dict[str, Any] = {"text_columns": text or (), "id_column": id_column, "encoding": encoding}
     if scheduler is None:
         documents = structurer.read_documents(inputs, **reading, note=note)
         print_applied(structurer.apply(folder, documents, out, reporter=TerminalReporter()), as_json)
@@ -47,28 +45,20 @@ def apply(
 
 
 @add_app.command()
+@reads_input
 def add(
     folder: CorpusFolder,
     inputs: Inputs,
+    reading: Reading,
     replace: Annotated[bool, Option("--replace", help="Let a document replace the one that has its id.")] = False,
-    text: TextColumns = None,
-    id_column: IdColumn = None,
-    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Tag more documents into a folder, all or none, and report drift. Takes shards and corpus folders too."""
-    corpora = [given for given in inputs if given and holds_corpora(given)]
-    if not corpora:
-        documents = structurer.read_documents(
-            inputs, text_columns=text or (), id_column=id_column, encoding=encoding, note=note
-        )
-        applied = structurer.add(folder, documents, replace=replace, reporter=TerminalReporter())
-    elif others := [given for given in inputs if given not in corpora]:
-        raise StructurerError(f"{corpora[0]} holds a corpus and {others[0]} does not. Add the two kinds in two calls.")
-    elif text or id_column or encoding:
-        raise StructurerError(f"{corpora[0]} holds a corpus, so --text, --id and --encoding do not apply.")
-    else:
+    if corpora := corpus_inputs(inputs, reading):
         applied = add_corpora(folder, corpora, replace=replace, reporter=TerminalReporter())
+    else:
+        documents = structurer.read_documents(inputs, **reading, note=note)
+        applied = structurer.add(folder, documents, replace=replace, reporter=TerminalReporter())
     print_applied(applied, as_json)
 
 
@@ -84,6 +74,16 @@ def remove(
         print_json({"folder": str(folder), "documents": len(corpus), "removed": len(set(ids))})
     else:
         print(f"Removed {len(set(ids)):,} documents; {len(corpus):,} are left.")
+
+
+def corpus_inputs(inputs: list[str], reading: Reading) -> list[str]:
+    """The inputs if they are corpus folders or folders of shards, or none if they are files to read."""
+    corpora = [given for given in inputs if given and holds_corpora(given)]
+    if corpora and (others := [given for given in inputs if given not in corpora]):
+        raise StructurerError(f"{corpora[0]} holds a corpus and {others[0]} does not. Add the two kinds in two calls.")
+    if corpora and reading:
+        raise StructurerError(f"{corpora[0]} holds a corpus, so --text, --id and the like do not apply.")
+    return corpora
 
 
 def print_applied(applied: Applied, as_json: bool) -> None:
@@ -112,4 +112,5 @@ def _print_drift(drift: Drift, as_json: bool) -> None:
         if drift.commonest_unknown:
             print(printable(f"Commonest unknown words: {', '.join(drift.commonest_unknown)}"))
     if drift.warnings:
-        note(f"These texts differ from the fitted ones. {' '.join(drift.warnings)} Consider building again.")
+        advice = "Once they are in the folder, fit again with: structurer build DIR --out DIR"
+        note(f"These texts differ from the fitted ones. {' '.join(drift.warnings)} {advice}")

@@ -1,55 +1,97 @@
 """A generation's chunks: as arrays of offsets and cluster numbers, and as objects with their tags' names."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
 
-from structurer.arrays import Floats, Ints, offsets_of, owners_of, take_groups
-from structurer.tags.partitions import LeafFinder, Partitions
+from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, take_groups
+from structurer.tags.partitions import HEADINGS, LeafFinder, Partitions
 from structurer.tags.tree import Tree
 from structurer.text.document import Document
 from structurer.text.tokens import Tokens
+
+_BY_DOCUMENT = ("chunk_counts", "text_lengths")
 
 
 @dataclass(frozen=True)
 class ChunkTable:
     chunk_counts: Ints
-    """For each document. The other arrays have a row for each chunk."""
+    """For each document."""
+    text_lengths: Ints
+    """For each document, in characters. The other arrays have a row for each chunk."""
     word_counts: Ints
     bounds: Ints
     """(chunks, 2): start and end in the document's text."""
     entropies: Floats
+    is_heading: Bools
     clusters: Ints
     """(chunks, partitions), numbered from 1."""
     confidence: Ints
     """(chunks, partitions), in percent."""
+    runners_up: Ints
+    """(chunks, partitions, 2): the next likeliest clusters, or 0. All of them would outweigh the text."""
+    runner_confidence: Ints
+    """(chunks, partitions, 2), in percent."""
 
     @classmethod
     def of(cls, tokens: Tokens, clusters: Ints, confidence: Ints) -> "ChunkTable":
-        sizes = np.diff(tokens.chunk_offsets).astype(np.int32), np.diff(tokens.token_offsets).astype(np.int16)
-        return cls(*sizes, tokens.bounds.astype(np.int32), tokens.entropies(), clusters, confidence)
+        """`clusters` and `confidence` are as `Model.rank` gives them."""
+        return cls(
+            chunk_counts=np.diff(tokens.chunk_offsets).astype(np.int32),
+            text_lengths=np.fromiter(map(len, tokens.texts), np.int32),
+            word_counts=np.diff(tokens.token_offsets).astype(np.int16),
+            bounds=tokens.bounds.astype(np.int32),
+            entropies=tokens.entropies(),
+            is_heading=tokens.is_heading,
+            clusters=clusters[:, :, 0],
+            confidence=confidence[:, :, 0],
+            runners_up=clusters[:, :, 1:],
+            runner_confidence=confidence[:, :, 1:],
+        )
 
     @classmethod
     def open(cls, generation: Path) -> "ChunkTable":
-        """Mapped into memory, so opening costs the same at any size."""
-        return cls(*(np.asarray(np.load(generation / f"{f.name}.npy", mmap_mode="r")) for f in fields(cls)))
-
-    @classmethod
-    def save(cls, parts: Sequence["ChunkTable"], generation: Path) -> None:
-        for field in fields(cls):
-            np.save(
-                generation / f"{field.name}.npy",
-                np.concatenate([getattr(part, field.name) for part in parts]),
-            )
+        return cls(*(load_mapped(generation / f"{field.name}.npy") for field in fields(cls)))
 
     @classmethod
     def joined(cls, parts: Sequence["ChunkTable"]) -> "ChunkTable":
         """A copy in memory, which holds no file open."""
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def save(self, generation: Path) -> None:
+        with writing_chunks(generation) as append:
+            append(self)
+
+    def of_documents(self, numbers: Ints) -> "ChunkTable":
+        """A copy in memory of these documents' rows, in this order."""
+        rows = take_groups(self.chunk_offsets, numbers)[1]
+        chosen = {name: numbers if name in _BY_DOCUMENT else rows for name in self.arrays()}
+        return ChunkTable(**{name: array.take(chosen[name], axis=0) for name, array in self.arrays().items()})
+
+    def with_partition(self, clusters: Ints, confidence: Ints) -> "ChunkTable":
+        """With one more column, given as that column of `Model.rank`: (chunks, 3) twice."""
+        return replace(
+            self,
+            clusters=np.hstack([self.clusters, clusters[:, :1]]),
+            confidence=np.hstack([self.confidence, confidence[:, :1]]),
+            runners_up=np.hstack([self.runners_up, clusters[:, None, 1:]]),
+            runner_confidence=np.hstack([self.runner_confidence, confidence[:, None, 1:]]),
+        )
+
+    def bounds_by_document(self) -> list[list[list[int]]]:
+        bounds = self.bounds.tolist()
+        return [bounds[first:last] for first, last in pairwise(self.chunk_offsets.tolist())]
 
     def __len__(self) -> int:
         return len(self.word_counts)
@@ -71,6 +113,83 @@ class ChunkTable:
         lengths[filled] = np.add.reduceat(self.word_counts, self.chunk_offsets[:-1][filled], dtype=np.int64)
         return lengths / (lengths.mean() if lengths.any() else 1)
 
+    def leaf_probabilities(self, rows: Ints, tree: Tree, partitions: Partitions) -> Floats:
+        """(rows, leaves), each row adding up to 1."""
+        base, *later = partitions.used_by(tree)
+        columns = list(partitions.sizes)
+        by_cluster = {base: self._probabilities(rows, columns.index(base), partitions.sizes[base])}
+        for partition in later:
+            shares = self._listed(rows, columns.index(partition), partitions.sizes[partition])
+            if partition == HEADINGS:
+                # A known heading leaves nothing to the model's guess.
+                for earlier in by_cluster.values():
+                    earlier[shares.any(axis=1)] = 0
+                by_cluster[partition] = np.sign(shares)
+            else:
+                divided = np.zeros((len(rows), 1), dtype=np.float32)
+                for outer, number in partitions.splits[partition]:
+                    divided += by_cluster[outer][:, [number - 1]]
+                # A chunk outside the divided tag has no listed part, and so gets equal ones.
+                by_cluster[partition] = divided * _normalised(shares + 1e-4)
+        by_leaf = np.zeros((len(rows), len(tree.leaves)), dtype=np.float32)
+        for place, leaf in enumerate(tree.leaves):
+            for partition, number in leaf.clusters:
+                by_leaf[:, place] += by_cluster[partition][:, number - 1]
+        return _normalised(by_leaf + 1e-9)
+
+    def _listed(self, rows: Ints, column: int, size: int) -> Floats:
+        """(rows, clusters): the stored probabilities of one partition, and 0 for the others."""
+        shares, places = np.zeros((len(rows), size + 1), dtype=np.float32), np.arange(len(rows))
+        shares[places[:, None], self.runners_up[rows, column]] = self.runner_confidence[rows, column] / 100
+        # Rounding must not make a chunk's own cluster tie with another.
+        shares[places, self.clusters[rows, column]] = self.confidence[rows, column] / 100 + 1e-4
+        return shares[:, 1:]
+
+    def _probabilities(self, rows: Ints, column: int, size: int) -> Floats:
+        """As `_listed`, with the rest shared evenly among the other clusters."""
+        shares = self._listed(rows, column, size)
+        is_unlisted = shares == 0
+        rest = np.maximum(1 - shares.sum(axis=1, keepdims=True), 0)
+        each = rest / np.maximum(is_unlisted.sum(axis=1, keepdims=True), 1)
+        least = shares.min(axis=1, keepdims=True, where=~is_unlisted, initial=1)
+        return np.where(is_unlisted, np.minimum(each, 0.99 * least), shares).astype(np.float32)
+
+
+def _normalised(weights: Floats) -> Floats:
+    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+def load_mapped(path: Path) -> NDArray[Any]:
+    """An array that is mapped into memory, so opening costs the same at any size."""
+    return np.asarray(np.load(path, mmap_mode="r"))
+
+
+@contextmanager
+def writing_chunks(generation: Path) -> Iterator[Callable[[ChunkTable], None]]:
+    """Yields a function that appends a table to the generation's files. Call it at least once."""
+    headers: dict[str, dict[str, Any]] = {}
+
+    def append(table: ChunkTable) -> None:
+        for name, array in table.arrays().items():
+            if name not in headers:
+                shape = (0, *array.shape[1:])
+                headers[name] = {"descr": npy.dtype_to_descr(array.dtype), "fortran_order": False, "shape": shape}
+                npy.write_array_header_1_0(files[name], headers[name])
+            headers[name]["shape"] = (headers[name]["shape"][0] + len(array), *array.shape[1:])
+            files[name].write(array.tobytes())
+
+    with ExitStack() as stack:
+        files: dict[str, BinaryIO] = {
+            field.name: stack.enter_context((generation / f"{field.name}.npy").open("wb"))
+            for field in fields(ChunkTable)
+        }
+        yield append
+        # The format leaves room in the header for the first axis to grow.
+        for name, file in files.items():
+            file.seek(0)
+            npy.write_array_header_1_0(file, headers[name])
+
 
 class Chunk(NamedTuple):
     start: int
@@ -81,6 +200,7 @@ class Chunk(NamedTuple):
     entropy: float
     clusters: list[int]
     """At P2 … PK."""
+    is_heading: bool = False
 
 
 class TaggedDocument(NamedTuple):
@@ -101,6 +221,7 @@ def tagged_documents(
         (confidence / 100).tolist(),
         table.entropies[rows].astype(np.float64).round(2).tolist(),
         table.clusters[rows, : len(partitions.rungs)].tolist(),
+        table.is_heading[rows].tolist(),
     )
     chunks = list(map(Chunk._make, zip(*columns, strict=True)))
     for place, document in enumerate(documents):

@@ -1,9 +1,11 @@
 """An open corpus folder."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
+from html import escape
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,9 +13,11 @@ import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints
 from structurer.corpus.chunk_table import Chunk as Chunk
-from structurer.corpus.chunk_table import ChunkTable, tagged_documents
+from structurer.corpus.chunk_table import ChunkTable, load_mapped, tagged_documents
 from structurer.corpus.chunk_table import TaggedDocument as TaggedDocument
-from structurer.corpus.folder import Folder, damage_reported
+from structurer.corpus.columns import Columns
+from structurer.corpus.folder import FIRST_COPIES, Folder, damage_reported
+from structurer.corpus.index import Index
 from structurer.corpus.model_card import ModelCard
 from structurer.corpus.rows import Tabular, chunk_rows, wide_rows
 from structurer.corpus.store import Store
@@ -28,7 +32,7 @@ _Read = TypeVar("_Read")
 _PAGE = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Corpus(Tabular):
     """One generation and one tree. It stays whole and unchanged whatever writers do afterwards."""
 
@@ -37,6 +41,10 @@ class Corpus(Tabular):
     card: ModelCard
     store: Store
     chunks: ChunkTable
+    index: Index
+    columns: Columns
+    first_copies: Ints
+    """For each document, the number of the first that has exactly the same text."""
     tree: Tree
     _tag_file: bytes = field(repr=False)
     _history_file: bytes = field(repr=False)
@@ -50,30 +58,26 @@ class Corpus(Tabular):
         """The corpus, and what `read` takes from the same generation before a writer can delete it."""
         folder = Folder(Path(path))
         while True:
-            generation = folder.generation()
+            generation = readable_generation(folder)
             # A writer may swap the generation while it is being opened.
             try:
                 corpus = cls._open(folder, generation)
                 more = read(corpus)
             except StructurerError:
-                if folder.generation() == generation:
+                if folder.generation().name == generation.name:
                     raise
             else:
-                if folder.generation() == generation:
+                if folder.generation().name == generation.name:
                     return corpus, more
 
     @classmethod
     def _open(cls, folder: Folder, generation: Path) -> "Corpus":
         with damage_reported(generation):
             card, store, chunks = ModelCard.load(generation), Store(generation), ChunkTable.open(generation)
-        tags, history, source = folder.read(TAGS, generation), folder.read(HISTORY, generation), folder.path / TAGS
-        try:
-            tree, _ = parse_tags(decode_tags(tags, source), card, str(source))
-        except StructurerError as error:
-            has_versions = TagHistory.read(history, folder.path / HISTORY).versions
-            way_out = f"go back with: structurer tags undo {folder.path}" if has_versions else "build the corpus again."
-            raise StructurerError(f"{error}\nCorrect the file, or {way_out}") from None
-        return cls(folder, generation, card, store, chunks, tree, tags, history)
+            index, columns = Index.open(generation), Columns.open(generation)
+            first_copies = load_mapped(generation / FIRST_COPIES)
+            store._index = index
+        return cls(folder, generation, card, store, chunks, index, columns, first_copies, *_read_tags(folder, card))
 
     @cached_property
     def version(self) -> str:
@@ -82,11 +86,22 @@ class Corpus(Tabular):
 
     def is_current(self) -> bool:
         """Whether the folder is still as this snapshot has it. Reads two small files."""
-        return self.folder.current() == self.generation and self.folder.read(TAGS, self.generation) == self._tag_file
+        current = self.folder.current()
+        return self._is_of(current) and self.folder.read(TAGS, current) == self._tag_file
 
     def latest(self) -> "Corpus":
-        """This snapshot while it is current, or else a new one."""
-        return self if self.is_current() else Corpus.open(self.folder.path)
+        """This snapshot while it is current, or else a new one. After a mere tag edit, it shares the open files."""
+        if self.is_current():
+            return self
+        with suppress(StructurerError):
+            tree, tags, history = _read_tags(self.folder, self.card)
+            if self._is_of(self.folder.current()):
+                return replace(self, tree=tree, _tag_file=tags, _history_file=history)
+        return Corpus.open(self.folder.path)
+
+    def _is_of(self, generation: Path | None) -> bool:
+        """By name, since the upgrade of a read-only folder stands elsewhere."""
+        return generation is not None and generation.name == self.generation.name
 
     def tag_state(self) -> TagState:
         """A copy to edit."""
@@ -98,6 +113,11 @@ class Corpus(Tabular):
 
     def __repr__(self) -> str:
         return f"<Corpus {self.folder.path}: {len(self):,} documents, {len(self.tree.leaves)} leaf tags>"
+
+    def _repr_html_(self) -> str:
+        sizes = f"{len(self):,} documents, {len(self.chunks):,} chunks"
+        columns = f"<p>Columns: {escape(', '.join(self.store.columns))}</p>" if self.store.columns else ""
+        return f"<div><p><b>{escape(str(self.folder.path))}</b>: {sizes}</p>{self.tree._repr_html_()}{columns}</div>"
 
     def find_tag(self, name: str) -> Tag:
         """The tag that has this name or path, or else that last had it."""
@@ -126,10 +146,8 @@ class Corpus(Tabular):
         return self.assignments(slice(None))[0]
 
     def leaf_probabilities(self, chunks: Ints) -> Floats:
-        """(chunks, leaves)"""
-        leaves, confidence = self.assignments(chunks)
-        rest = (1 - confidence / 100) / max(len(self.tree.leaves) - 1, 1)
-        return np.where(leaves[:, None] == np.arange(len(self.tree.leaves)), confidence[:, None] / 100, rest[:, None])
+        """(chunks, leaves), each row adding up to 1."""
+        return self.chunks.leaf_probabilities(chunks, self.tree, self.card.partitions)
 
     def inside(self, tag: Tag, chunks: Ints | slice) -> Bools:
         leaves, wanted = self.assignments(chunks)[0], self.tree.leaf_numbers(tag)
@@ -153,6 +171,28 @@ class Corpus(Tabular):
     @cached_property
     def _history(self) -> TagHistory:
         return self.tag_state().history
+
+
+def readable_generation(folder: Folder) -> Path:
+    """The folder's generation, upgraded first if its format is an older one."""
+    if folder.is_outdated:
+        from structurer.corpus.migrate import upgraded  # It needs numba.
+
+        return upgraded(folder)
+    return folder.generation()
+
+
+def _read_tags(folder: Folder, card: ModelCard) -> tuple[Tree, bytes, bytes]:
+    """The tree, the tag file and the history file."""
+    generation, source = folder.current(), folder.path / TAGS
+    tags, history = folder.read(TAGS, generation), folder.read(HISTORY, generation)
+    try:
+        tree, _ = parse_tags(decode_tags(tags, source), card, str(source))
+    except StructurerError as error:
+        has_versions = TagHistory.read(history, folder.path / HISTORY).versions
+        way_out = f"go back with: structurer tags undo {folder.path}" if has_versions else "build the corpus again."
+        raise StructurerError(f"{error}\nCorrect the file, or {way_out}") from None
+    return tree, tags, history
 
 
 def as_corpus(corpus: Corpus | str | Path) -> Corpus:

@@ -1,10 +1,10 @@
 """What a model made of some texts, in sums that serve any tree, and how new texts differ from the fitted ones."""
 
-import json
 from collections import Counter
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from structurer.arrays import Ints
@@ -35,7 +35,7 @@ class Tally:
             (self.confidence, np.bincount(clusters, confidence) / 100),
         ):
             for number, value in enumerate(values[1:].tolist(), start=1):
-                sums[f"{partition}.{number}"] = sums.get(f"{partition}.{number}", 0) + weight * value
+                sums[f"{partition}.{number}"] = sums.get(f"{partition}.{number}", 0) + float(weight * value)
 
     def include(self, other: "Tally") -> None:
         self.documents += other.documents
@@ -52,12 +52,12 @@ class Tally:
         return chunks, sum(self.confidence.get(cluster, 0) for cluster in clusters) / (chunks or 1)
 
     def save(self, directory: Path) -> None:
-        (directory / TALLY_FILE).write_text(json.dumps(asdict(self)), encoding="utf-8")
+        (directory / TALLY_FILE).write_bytes(msgspec.json.encode(self))
 
     @classmethod
     def load(cls, directory: Path) -> "Tally":
         with damage_reported(directory):
-            return cls(**json.loads((directory / TALLY_FILE).read_bytes()))
+            return msgspec.json.decode((directory / TALLY_FILE).read_bytes(), type=cls)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 A generation never changes once written. A writer makes a new one and swaps the pointer, so readers need no lock.
 """
 
-import json
 import re
 import secrets
 import shutil
@@ -15,17 +14,25 @@ from itertools import count
 from pathlib import Path
 from zipfile import BadZipFile
 
-from structurer.errors import StructurerError
-from structurer.files import FORMAT_VERSION, check_format, replacing, sync, write_atomically
+import msgspec
+
+from structurer.errors import StructurerError, option
+from structurer.files import FORMAT_VERSION, check_format, link_or_copy, replacing, sync, write_atomically
 from structurer.tags.history import HISTORY
 from structurer.tags.tag_file import TAGS
 
 POINTER = "structurer.json"
+FIRST_COPIES = "first_copies.npy"
 _TAG_FILES = (HISTORY, TAGS)
 _LOCK = ".structurer.lock"
 _GENERATIONS = "generations"
 _GENERATION_NAME = re.compile(r"[0-9a-f]{16}")
 _LOCK_WAIT_SECONDS = 10
+
+
+class _Pointer(msgspec.Struct):
+    format: int
+    generation: str = ""
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,7 @@ class Folder:
 
     def drop_basex_copies(self) -> None:
         """They hold the texts too, and are loaded again when next needed."""
-        for database in (self.path / "basex").glob("corpus_*"):
+        for database in self._basex_copies():
             shutil.rmtree(database, ignore_errors=True)
 
     @contextmanager
@@ -81,13 +88,18 @@ class Folder:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
+        """A thread may take the lock again, as when a writer opens a folder that must first be upgraded."""
         from filelock import FileLock, Timeout
 
+        lock = FileLock(self.path.resolve() / _LOCK, is_singleton=True)
+        if lock.is_locked:
+            yield
+            return
         try:
-            lock = FileLock(self.path / _LOCK).acquire(timeout=_LOCK_WAIT_SECONDS)
+            held = lock.acquire(timeout=_LOCK_WAIT_SECONDS)
         except Timeout:
             raise StructurerError(f"Another process is changing {self.path}. Try again when it ends.") from None
-        with lock:
+        with held:
             self._tidy()
             try:
                 yield
@@ -122,21 +134,39 @@ class Folder:
             yield generation
             for path in (*generation.iterdir(), generation, generation.parent):
                 sync(path)
-            pointer = {"format": FORMAT_VERSION, "generation": generation.name}
-            write_atomically(self.path / POINTER, json.dumps(pointer) + "\n", scratch=generation)
+            pointer = msgspec.json.encode(_Pointer(FORMAT_VERSION, generation.name)).decode()
+            write_atomically(self.path / POINTER, pointer + "\n", scratch=generation)
         finally:
             if self.current() != generation:
                 shutil.rmtree(generation, ignore_errors=True)
 
     def current(self) -> Path | None:
         """The generation that the pointer names, if there is a sound pointer."""
+        pointer = self._pointer()
+        return pointer and self.path / _GENERATIONS / pointer.generation
+
+    @property
+    def is_outdated(self) -> bool:
+        pointer = self._pointer()
+        return pointer is not None and pointer.format < FORMAT_VERSION
+
+    def old_generations(self) -> list[Path]:
+        return [generation for generation in self._generations() if generation != self.current()]
+
+    def old_copies(self) -> list[Path]:
+        """What a removal failed to delete: Windows keeps a file for as long as any program has it open."""
+        return [*self.old_generations(), *self._basex_copies()]
+
+    def _basex_copies(self) -> list[Path]:
+        return [*(self.path / "basex").glob("corpus_*")]
+
+    def _pointer(self) -> _Pointer | None:
         try:
-            pointer = json.loads((self.path / POINTER).read_bytes())
-            check_format(pointer["format"], self.path)
-            name: str = pointer["generation"]
-            return self.path / _GENERATIONS / name if _GENERATION_NAME.fullmatch(name) else None
-        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            pointer = msgspec.json.decode((self.path / POINTER).read_bytes(), type=_Pointer)
+        except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
+        check_format(pointer.format, self.path)
+        return pointer if _GENERATION_NAME.fullmatch(pointer.generation) else None
 
     def _generations(self) -> list[Path]:
         return [path for path in (self.path / _GENERATIONS).glob("*") if _GENERATION_NAME.fullmatch(path.name)]
@@ -152,7 +182,8 @@ class Folder:
         self.current()
         if self.path.exists() and not self._is_ours() and (not self.path.is_dir() or any(self.path.iterdir())):
             raise StructurerError(
-                f"{self.path} exists and is not a corpus folder, so it is left alone. Give --out a new or empty folder."
+                f"{self.path} exists and is not a corpus folder, so it is left alone. "
+                f"Give {option('out')} a new or empty folder."
             )
 
     def _tidy(self) -> None:
@@ -170,9 +201,15 @@ class Folder:
                 sync(self.path)
         for draft in self.path.glob(".tag*.????????.part"):
             draft.unlink()
-        for generation in self._generations():
-            if generation != current:
-                shutil.rmtree(generation, ignore_errors=True)
+        for generation in self.old_generations():
+            shutil.rmtree(generation, ignore_errors=True)
+
+
+def link_missing(old: Path, new: Path, pattern: str = "*") -> None:
+    """Give a new generation the files of an old one that it has not written itself."""
+    for path in old.glob(pattern):
+        if path.name not in _TAG_FILES and not (new / path.name).exists():
+            link_or_copy(path, new / path.name)
 
 
 @contextmanager

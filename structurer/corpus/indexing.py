@@ -1,139 +1,228 @@
-"""Filling a generation: documents into the store, then through a model into the index and the chunk table."""
+"""Filling a generation: documents into the store, then through a model into the chunk table and the index.
 
+Each text is cut and tokenised once, in a worker. Adding and removing only merge generations, and tag nothing again.
+"""
+
+import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from structurer.arrays import Ints
-from structurer.corpus.chunk_table import ChunkTable
+from structurer.arrays import Bools, Ints, offsets_of, ranges
+from structurer.corpus.chunk_table import ChunkTable, writing_chunks
+from structurer.corpus.columns import Columns, merge_columns, writing_columns
 from structurer.corpus.drift import Tally
-from structurer.corpus.store import Store, writing_store
+from structurer.corpus.fitted import count_holders
+from structurer.corpus.folder import FIRST_COPIES
+from structurer.corpus.index import Index, Segment, merge_indexes, writing_index
+from structurer.corpus.store import STORE_FILE, Arrival, Store, writing_store
 from structurer.errors import StructurerError
 from structurer.induction.model import Model
-from structurer.readers.inputs import documents_from_rows
-from structurer.readers.records import json_value, storable
+from structurer.processes import in_processes
 from structurer.reporting import Reporter
-from structurer.text.document import Document
-from structurer.text.tokens import Tokens, tokenise
+from structurer.text.document import Body, Document
+from structurer.text.tokens import Tokens, tokenise, tokenise_chunks
 
-Texts = Iterable[Document] | Iterable[Mapping[str, Any] | str | None]
-"""Documents, strings or dicts; a pandas or polars column or data frame will do."""
-_BATCH_CHARACTERS = 8_000_000
+_Text = TypeVar("_Text", Body, Document)
+_BATCH_CHARACTERS = 4_000_000
 _BATCH_DOCUMENTS = 20_000
+_BATCHES_WORTH_WORKERS = 5
+"""Starting a worker takes about as long as tagging two batches."""
 _UNKNOWN_WORDS_A_BATCH = 200
 
 
-class Tagging:
-    """Tags batches of documents with a model, and keeps the sums."""
-
-    def __init__(self, model: Model) -> None:
-        self.model, self.tally = model, Tally()
-        self.unknown: Counter[str] = Counter()
-        """The commonest words that the model lacks."""
-        self.used = np.zeros(len(model.vocabulary.words), dtype=np.bool_)
-        """Which of the model's words have been met."""
-        self._ready: ChunkTable | None = None
-        self._taken = 0
-
-    def tokenise(self, batch: list[Document]) -> Tokens:
-        return tokenise([document.body for document in batch], self.model.summary.chunker)
-
-    def reuse(self, table: ChunkTable) -> None:
-        """Take the tags of the next chunks from a table that this very model made."""
-        self._ready, self._taken = table, 0
-
-    def _assign(self, tokens: Tokens) -> tuple[Ints, Ints]:
-        if self._ready is not None:
-            rows = slice(self._taken, self._taken + len(tokens.bounds))
-            self._taken = rows.stop
-            if np.array_equal(self._ready.bounds[rows], tokens.bounds):
-                return self._ready.clusters[rows], self._ready.confidence[rows]
-            self._ready = None  # Another release cut these texts differently.
-        return self.model.assign(tokens)
-
-    def tag(self, tokens: Tokens) -> ChunkTable:
-        table = ChunkTable.of(tokens, *self._assign(tokens))
-        for column, partition in enumerate(self.model.taggers):
-            self.tally.count(partition, table.clusters[:, column], table.confidence[:, column])
-        numbers = self.model.vocabulary.word_numbers(tokens)
-        self.used[numbers[numbers >= 0]] = True
-        unknown = np.bincount(tokens.word_ids[numbers < 0])
-        commonest = np.argsort(-unknown, kind="stable")[: min(_UNKNOWN_WORDS_A_BATCH, np.count_nonzero(unknown))]
-        self.unknown.update({tokens.words[word]: int(unknown[word]) for word in commonest})
-        self.tally.documents += len(table.chunk_counts)
-        self.tally.words += len(numbers)
-        self.tally.unknown_words += int(unknown.sum())
-        return table
-
-    def index(self, store: Store, generation: Path, reporter: Reporter, earlier: ChunkTable | None = None) -> None:
-        """Tag the documents of `store`, and index them in the generation after the `earlier` chunks."""
-        parts = [] if earlier is None else [earlier]
-        with writing_store(generation) as writer, reporter.stage("Tagging and indexing", store.count) as advance:
-            # An empty batch gives an empty corpus its arrays.
-            for batch in batches(store.documents()) if store.count else [[]]:
-                tokens = self.tokenise(batch)
-                writer.index_chunks(sum(map(len, parts)), tokens)
-                parts.append(self.tag(tokens))
-                advance(len(batch))
-        ChunkTable.save(parts, generation)
-
-    def skim(self, documents: Iterable[Document]) -> "Tagging":
-        """Only keep the sums."""
-        for batch in batches(documents):
-            self.tag(self.tokenise(batch))
-        return self
-
-
-def as_documents(texts: Texts, reporter: Reporter) -> Iterator[Document]:
-    rows: Any = texts
-    if hasattr(rows, "columns"):
-        rows = rows.iter_rows(named=True) if hasattr(rows, "iter_rows") else rows.to_dict("records")
-    if isinstance(rows, str | bytes | Path | Mapping):
-        raise StructurerError("Give a list of texts, dicts or Documents. To read a file, give read_documents([path]).")
-    rows = iter(rows)
-    first = list(islice(rows, 1))
-    if not first or isinstance(first[0], Document):
-        return map(_checked, chain(first, rows))
-    return documents_from_rows(chain(first, rows), note=reporter.note)
-
-
-def _checked(document: Any) -> Document:
-    if not isinstance(document, Document) or not isinstance(document.text, str):
-        raise StructurerError(f"Expected a Document whose text is a string, not {document!r:.80}.")
-    id_ = str(document.id)
-    if not id_.isprintable() and id_ != storable(id_):
-        raise StructurerError(f"The id {id_!r:.80} holds a line break, a NUL or half a surrogate pair.")
-    return replace(document, id=id_, columns=json_value(document.columns))
-
-
-def store_input(documents: Iterable[Document], directory: Path, reporter: Reporter) -> Store:
-    """Write what a user gave to a new store."""
-    count = empty = 0
-    with writing_store(directory) as writer, reporter.stage("Reading") as advance:
-        for batch in batches(documents):
-            writer.add_documents(count, batch)
-            count += len(batch)
-            empty += sum(not document.text.strip() for document in batch)
-            advance(len(batch))
-    if not count:
-        raise StructurerError("The input holds no documents.")
-    if empty:
-        reporter.note(f"{empty:,} of {count:,} documents have no text. They are kept, empty.")
-    return Store(directory)
-
-
-def batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
-    batch, characters = [], 0
-    for document in documents:
-        batch.append(document)
-        characters += len(document.text)
+def batches(texts: Iterable[_Text]) -> Iterator[list[_Text]]:
+    """At least one, which gives an empty corpus its arrays."""
+    batch: list[_Text] = []
+    characters = 0
+    for each in texts:
         if characters >= _BATCH_CHARACTERS or len(batch) >= _BATCH_DOCUMENTS:
             yield batch
             batch, characters = [], 0
-    if batch:
-        yield batch
+        batch.append(each)
+        characters += len(each.text)
+    yield batch
+
+
+def write_documents(documents: Iterable[Document], generation: Path, arrival: Arrival, reporter: Reporter) -> Store:
+    count = empty = 0
+    with writing_store(generation) as store, writing_columns(generation) as columns, reporter.stage("Reading") as step:
+        for batch in batches(documents):
+            store.add(count, batch, arrival)
+            columns.add([document.columns for document in batch])
+            count += len(batch)
+            empty += sum(not document.text or document.text.isspace() for document in batch)
+            step(len(batch))
+    if empty:
+        reporter.note(f"{empty:,} of {count:,} documents have no text. They are kept, empty.")
+    return Store(generation)
+
+
+def write_input(documents: Iterable[Document], generation: Path, arrival: Arrival, reporter: Reporter) -> Store:
+    """Write what a user gave."""
+    store = write_documents(documents, generation, arrival, reporter)
+    if not store.count:
+        store.close()
+        raise StructurerError("The input holds no documents.")
+    return store
+
+
+@dataclass
+class Task:
+    """A worker's task."""
+
+    bodies: list[Body]
+    counted: Bools
+    """The texts that count as holders of the model's words."""
+    is_indexed: bool
+    table: ChunkTable | None
+    """Their chunks and tags, where this very model has worked them out already."""
+
+    def cut_and_tag(self, model: Model) -> tuple[Tokens, ChunkTable]:
+        if self.table is not None:
+            return tokenise_chunks([body.text for body in self.bodies], self.table.bounds_by_document()), self.table
+        tokens = tokenise(self.bodies, model.summary.chunker)
+        return tokens, ChunkTable.of(tokens, *model.rank(tokens))
+
+
+class _Outcome(NamedTuple):
+    table: ChunkTable
+    segment: Segment | None
+    tally: Tally
+    unknown: Counter[str]
+    holders: Ints
+
+
+def _work(model: Model, task: Task) -> _Outcome:
+    tokens, table = task.cut_and_tag(model)
+    numbers = model.vocabulary.word_numbers(tokens)
+    uses = np.bincount(tokens.word_ids[numbers < 0])
+    commonest = np.argsort(-uses, kind="stable")[: min(_UNKNOWN_WORDS_A_BATCH, np.count_nonzero(uses))]
+    tally = Tally(len(task.bodies), len(numbers), int(uses.sum()))
+    for column, partition in enumerate(model.partitions.sizes):
+        tally.count(partition, table.clusters[:, column], table.confidence[:, column])
+    return _Outcome(
+        table,
+        Segment.of(tokens) if task.is_indexed else None,
+        tally,
+        Counter({tokens.words[word]: int(uses[word]) for word in commonest}),
+        count_holders(tokens, numbers, task.counted, len(model.vocabulary.words)),
+    )
+
+
+class Tagging:
+    """Tags texts with a model, and keeps the sums."""
+
+    task_kind = Task
+
+    def __init__(self, model: Model, counted: Bools | None = None, on_all_cores: bool = True) -> None:
+        self.model, self.tally = model, Tally()
+        self.unknown: Counter[str] = Counter()
+        """The commonest words that the model lacks."""
+        self.holders = np.zeros(len(model.vocabulary.words), dtype=np.int64)
+        """For each of the model's words, how many of the `counted` texts hold it."""
+        self.known: Callable[[Ints], ChunkTable] | None = None
+        """Gives the table of some texts by their numbers, where they need no tagging."""
+        self._counted = counted
+        # An embedding model uses all cores by itself, and is too large to load in each worker.
+        self._on_all_cores = on_all_cores and not model.summary.options.embeddings
+
+    def table(self, bodies: Iterable[Body]) -> ChunkTable:
+        return ChunkTable.joined([outcome.table for outcome in self._outcomes(bodies, is_indexed=False)])
+
+    def index(self, store: Store, reporter: Reporter) -> None:
+        """Tag and index a store's documents, beside it."""
+        with (
+            writing_chunks(store.generation) as append,
+            writing_index(store.generation) as index,
+            reporter.stage("Tagging and indexing", store.count) as advance,
+        ):
+            for outcome in self._outcomes(store.bodies(), is_indexed=True):
+                assert outcome.segment is not None
+                append(outcome.table)
+                index.add(outcome.segment)
+                advance(outcome.tally.documents)
+        _write_first_copies(store)
+
+    def _outcomes(self, bodies: Iterable[Body], is_indexed: bool) -> Iterator[_Outcome]:
+        tasks = self._tasks(bodies, is_indexed)
+        if self._on_all_cores:
+            outcomes = in_processes(_work, self.model, tasks, _BATCHES_WORTH_WORKERS)
+        else:
+            outcomes = (_work(self.model, task) for task in tasks)
+        for outcome in outcomes:
+            self.tally.include(outcome.tally)
+            self.unknown.update(outcome.unknown)
+            self.holders += outcome.holders
+            yield outcome
+
+    def _tasks(self, bodies: Iterable[Body], is_indexed: bool) -> Iterator[Task]:
+        first = 0
+        for batch in batches(bodies):
+            numbers = np.arange(first, first + len(batch))
+            counted = np.zeros(len(batch), dtype=np.bool_) if self._counted is None else self._counted[numbers]
+            yield self.task_kind(batch, counted, is_indexed, self.known(numbers) if self.known else None)
+            first += len(batch)
+
+
+def _write_first_copies(store: Store) -> None:
+    _, firsts, places = np.unique(store.hashes(), return_index=True, return_inverse=True)
+    np.save(store.generation / FIRST_COPIES, firsts[places].astype(np.int32))
+
+
+def merge_generations(parts: Sequence[tuple[Path, Ints]], generation: Path, documents_ever: int) -> None:
+    """Write the documents of several generations under new numbers. Nothing is left of those whose number is -1."""
+    tables, numbers = [ChunkTable.open(path) for path, _ in parts], [new_numbers for _, new_numbers in parts]
+    new_numbers = np.concatenate(numbers)
+    order = np.argsort(new_numbers)[np.count_nonzero(new_numbers < 0) :]
+    chunk_offsets = offsets_of(np.concatenate([table.chunk_counts for table in tables])[order])
+    # SQLite copies without the GIL.
+    with ThreadPoolExecutor(1) as thread:
+        stores = thread.submit(_merge_stores, parts, generation, documents_ever)
+        _merge_tables(tables, order, generation)
+        merge_columns([(Columns.open(path), new) for path, new in parts], generation)
+        indexes = []
+        for (path, new), table in zip(parts, tables, strict=True):
+            is_kept = np.repeat(new >= 0, table.chunk_counts)
+            indexes.append((Index.open(path), np.where(is_kept, ranges(chunk_offsets[new], table.chunk_counts), -1)))
+        merge_indexes(indexes, generation)
+        stores.result()
+
+
+def _merge_stores(parts: Sequence[tuple[Path, Ints]], generation: Path, documents_ever: int) -> None:
+    first, first_numbers = parts[0]
+    if np.array_equal(first_numbers, np.arange(len(first_numbers))):
+        shutil.copyfile(first / STORE_FILE, generation / STORE_FILE)
+        parts = parts[1:]
+    with writing_store(generation) as writer:
+        names = []
+        for path, new_numbers in parts:
+            with closing(Store(path)) as store:
+                writer.copy(store, new_numbers)
+                names += store.names
+        if any((new_numbers < 0).any() for _, new_numbers in parts):
+            writer.add_names_in_use(set(names))
+        else:
+            writer.add_names(names)
+        writer.set_documents_ever(documents_ever)
+    with closing(Store(generation)) as store:
+        _write_first_copies(store)
+
+
+def _merge_tables(tables: Sequence[ChunkTable], order: Ints, generation: Path) -> None:
+    """`order` lists the documents to keep, by their places in the tables laid end to end."""
+    starts = offsets_of([len(table.chunk_counts) for table in tables])
+    with writing_chunks(generation) as append:
+        for places in np.array_split(order, len(order) // _BATCH_DOCUMENTS + 1):
+            owners = np.searchsorted(starts, places, side="right") - 1
+            pieces = [table.of_documents(places[owners == part] - starts[part]) for part, table in enumerate(tables)]
+            joined = ChunkTable.joined(pieces)
+            if (np.diff(owners) < 0).any():
+                joined = joined.of_documents(np.argsort(np.argsort(owners, kind="stable")))
+            append(joined)

@@ -5,11 +5,13 @@ import re
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
+
 from structurer.corpus.folder import Folder
-from structurer.errors import StructurerError, listed
+from structurer.errors import StructurerError, listed, option
 from structurer.files import FORMAT_VERSION, check_format, write_atomically
 
 _LIST = "shards.json"
@@ -21,6 +23,11 @@ class Shard:
     input: str
     folder: str
     documents: int
+
+
+class _Listing(msgspec.Struct):
+    format: int
+    shards: list[Shard] = []
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class ShardFolder:
         if self.path.exists() and not (self.path.is_dir() and self._is_ours()):
             raise StructurerError(
                 f"{self.path} exists and is not a folder of shards, so it is left alone. "
-                "Give --out a new or empty folder."
+                f"Give {option('out')} a new or empty folder."
             )
         is_new, mark = not self.path.exists(), self.path.absolute() / f".run-{secrets.token_hex(8)}"
         self.path.mkdir(parents=True, exist_ok=True)
@@ -60,20 +67,21 @@ class ShardFolder:
         if stale := [path.name for path in self.present() if path.name not in names]:
             raise StructurerError(
                 f"{self.path} holds {listed(stale, 5)}, which these inputs would not replace. "
-                "Delete what you no longer need, or give --out another folder."
+                f"Delete what you no longer need, or give {option('out')} another folder."
             )
         (self.path / _LIST).unlink(missing_ok=True)
 
     def finish(self, shards: Sequence[Shard]) -> None:
-        entries = [{**vars(shard), "folder": Path(shard.folder).name} for shard in shards]
-        write_atomically(self.path / _LIST, json.dumps({"format": FORMAT_VERSION, "shards": entries}, indent=1) + "\n")
+        named = [replace(shard, folder=Path(shard.folder).name) for shard in shards]
+        listing = msgspec.to_builtins(_Listing(FORMAT_VERSION, named))
+        write_atomically(self.path / _LIST, json.dumps(listing, indent=1) + "\n")
 
     def finished(self) -> list[Path]:
         try:
-            listing = json.loads((self.path / _LIST).read_bytes())
-            check_format(listing["format"], self.path)
-            return [self.path / entry["folder"] for entry in listing["shards"]]
-        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            listing = msgspec.convert(json.loads((self.path / _LIST).read_bytes()), _Listing)
+            check_format(listing.format, self.path)
+            return [self.path / shard.folder for shard in listing.shards]
+        except (FileNotFoundError, ValueError):
             raise StructurerError(
                 f"{self.path} holds an unfinished set of shards: {_LIST} is missing or damaged. Run that apply again."
             ) from None

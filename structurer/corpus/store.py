@@ -1,36 +1,45 @@
-"""A generation's SQLite file: the documents, and the full-text index of their chunks.
-
-Documents are numbered from 0 in input order, and so are chunks. A row of the index is a chunk.
-"""
+"""A generation's SQLite file, which holds the documents. They are numbered from 0 in input order."""
 
 import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from enum import IntEnum
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
 from structurer.arrays import Ints
 from structurer.errors import StructurerError
-from structurer.text.document import Document, Span, content_hash
-from structurer.text.tokens import Tokens
+from structurer.text.document import Block, Body, Document, Inline, Source, Span, content_hash
 
 STORE_FILE = "store.sqlite"
-SCHEMA = """
-CREATE TABLE documents (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, hash INTEGER NOT NULL, numbered INTEGER);
-CREATE TABLE contents (number INTEGER PRIMARY KEY, columns TEXT, true_fields TEXT, text BLOB NOT NULL);
-CREATE TABLE columns (name BLOB NOT NULL UNIQUE);
-CREATE TABLE spellings (word TEXT, spelling TEXT, PRIMARY KEY (word, spelling)) WITHOUT ROWID;
-CREATE VIRTUAL TABLE chunks USING fts5 (words, content='', columnsize=0, tokenize='ascii');
-CREATE VIRTUAL TABLE occurrences USING fts5vocab (chunks, instance);
+_SCHEMA = """
+CREATE TABLE documents (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, hash INTEGER NOT NULL, numbered INTEGER, arrival INTEGER
+);
+CREATE TABLE contents (
+    number INTEGER PRIMARY KEY, columns TEXT, true_fields TEXT, blocks TEXT, inlines TEXT, text BLOB NOT NULL
+);
+CREATE TABLE sources (number INTEGER PRIMARY KEY, frame_hash INTEGER, position INTEGER, record TEXT);
+CREATE TABLE frames (hash INTEGER PRIMARY KEY, frame TEXT);
+CREATE TABLE names (kind TEXT, name BLOB, UNIQUE (kind, name));
 """
-_LAST_CHARACTER = chr(0x10FFFF)
+_CHOSEN = "FROM json_each(?) CROSS JOIN {} ON number = value"
 _PAGE = 500
+_Name = tuple[str, str]
+"""A kind ("column", "element" or "attribute"), and a name."""
+
+
+class Arrival(IntEnum):
+    """How a document came into its folder, which decides what may take it out unasked."""
+
+    BUILT = 0
+    APPLIED = 1
+    ADDED = 2
 
 
 def encode_text(text: str) -> bytes:
@@ -42,20 +51,34 @@ def decode_text(stored: bytes) -> str:
     return stored.decode("utf-8", "surrogatepass")
 
 
+def sqlite_address(path: PurePath) -> str:
+    """SQLite refuses a host in an address, so the server of a Windows share goes into the path."""
+    address = path.as_uri()
+    return address if address.startswith("file:///") else address.replace("file://", "file:////", 1)
+
+
+def reading_address(generation: Path) -> str:
+    return f"{sqlite_address((generation / STORE_FILE).absolute())}?mode=ro&immutable=1"
+
+
 class Store:
-    """Safe to share between threads."""
+    """Safe to share between threads. Methods that take numbers answer in their order."""
 
     def __init__(self, generation: Path) -> None:
-        self._path = generation / STORE_FILE
-        address = f"{self._path.absolute().as_uri()}?mode=ro&immutable=1"
-        self._connection = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self.generation = generation
+        self._connection = sqlite3.connect(reading_address(generation), uri=True, check_same_thread=False)
         self._lock = threading.Lock()
-        names = self._rows("SELECT CAST(name AS BLOB) FROM columns ORDER BY rowid")
-        self.columns: list[str] = [decode_text(name) for (name,) in names]
+        self.names = [(kind, decode_text(name)) for kind, name in self._rows("SELECT * FROM names ORDER BY rowid")]
+        self.columns = [name for kind, name in self.names if kind == "column"]
+        self.inline_names = [name for kind, name in self.names if kind == "element"]
+        self.inline_attributes = [name for kind, name in self.names if kind == "attribute"]
+
+    def close(self) -> None:
+        self._connection.close()
 
     def __del__(self) -> None:
         if hasattr(self, "_connection"):
-            self._connection.close()
+            self.close()
 
     @cached_property
     def count(self) -> int:
@@ -67,14 +90,22 @@ class Store:
         return max(self.count, int(self._rows("PRAGMA user_version")[0][0]))
 
     def hashes(self) -> Ints:
-        return self._integers("SELECT group_concat(hash) FROM documents")
+        """Of each document's text."""
+        return self._integers("hash")
+
+    def arrivals(self) -> Ints:
+        return self._integers("arrival")
+
+    def numbers_by_hash(self) -> Ints:
+        """Every document, in an order that is as good as random but depends on the texts alone."""
+        return np.argsort(self.hashes(), kind="stable")
 
     @property
     def has_true_fields(self) -> bool:
         return bool(self._rows("SELECT 1 FROM contents WHERE true_fields IS NOT NULL LIMIT 1"))
 
     def ids(self, numbers: Ints) -> list[str]:
-        query = "SELECT json_group_array(documents.id) FROM json_each(?) CROSS JOIN documents ON number = value"
+        query = f"SELECT json_group_array(documents.id) {_CHOSEN.format('documents')}"
         ids: list[str] = json.loads(self._rows(query, _listing(numbers))[0][0])
         return ids
 
@@ -83,125 +114,196 @@ class Store:
         query = "SELECT documents.id, number FROM json_each(?) CROSS JOIN documents ON documents.id = value"
         return dict(self._rows(query, json.dumps(list(ids))))
 
-    def numbers_by_hash(self) -> Ints:
-        """Every document, in an order that is as good as random but depends on the texts alone."""
-        return self._integers("SELECT group_concat(number) FROM (SELECT number FROM documents ORDER BY hash)")
-
-    def documents(self, numbers: Ints | None = None) -> Iterator[Document]:
-        """The chosen documents in the order given, or all in input order."""
+    def documents(self, numbers: Ints | None = None, sources: bool = False) -> Iterator[Document]:
+        """The chosen documents, or all. Their XML sources are read only on request."""
         query = (
-            "SELECT documents.id, text, columns, true_fields, numbered FROM json_each(?) "
-            "CROSS JOIN documents ON documents.number = value CROSS JOIN contents USING (number)"
+            "SELECT documents.id, text, columns, true_fields, numbered, blocks, inlines, {} FROM json_each(?) "
+            "CROSS JOIN documents ON documents.number = value CROSS JOIN contents USING (number) {}"
         )
-        numbers = np.arange(self.count) if numbers is None else numbers
-        for start in range(0, len(numbers), _PAGE):
-            for id_, text, columns, fields, numbered in self._rows(query, _listing(numbers[start : start + _PAGE])):
-                spans = tuple(Span(*span) for span in json.loads(fields)) if fields else ()
-                yield Document(id_, decode_text(text), json.loads(columns) if columns else {}, spans, bool(numbered))
+        more = ("frame_hash, position, record", "LEFT JOIN sources USING (number)") if sources else ("NULL", "")
+        frame_hash, frame = None, ""
+        for id_, text, columns, fields, numbered, blocks, inlines, *source in self._paged(query.format(*more), numbers):
+            if source[0] not in (None, frame_hash):
+                frame_hash, frame = source[0], self._frame(source[0])
+            yield Document(
+                id_,
+                decode_text(text),
+                json.loads(columns) if columns else {},
+                tuple(map(Span._make, json.loads(fields))) if fields else (),
+                bool(numbered),
+                _blocks(blocks),
+                tuple(map(Inline._make, json.loads(inlines))) if inlines else (),
+                None if source[0] is None else Source(frame, *source[1:]),
+            )
+
+    def bodies(self, numbers: Ints | None = None) -> Iterator[Body]:
+        for text, blocks in self._paged(f"SELECT text, blocks {_CHOSEN.format('contents')}", numbers):
+            yield Body(decode_text(text), _blocks(blocks))
+
+    def texts(self, numbers: Ints) -> list[str]:
+        return list(map(decode_text, self.encoded_texts(numbers)))
+
+    def encoded_texts(self, numbers: Ints) -> list[bytes]:
+        """As UTF-8."""
+        return [text for (text,) in self._rows(f"SELECT text {_CHOSEN.format('contents')}", _listing(numbers))]
+
+    def column(self, name: str, numbers: Ints | None = None) -> list[Any]:
+        """One column's JSON values, with None where a document has none."""
+        rows = self._paged(f"SELECT columns {_CHOSEN.format('contents')}", numbers)
+        return [json.loads(columns).get(name) if columns else None for (columns,) in rows]
+
+    def source_files(self) -> Iterator[tuple[str, Ints]]:
+        """The frame of each XML source, with the numbers of its documents in the order of their positions."""
+        numbers: dict[int, list[tuple[int, int]]] = {}
+        for frame_hash, position, number in self._rows("SELECT frame_hash, position, number FROM sources"):
+            numbers.setdefault(frame_hash, []).append((position, number))
+        for frame_hash, places in numbers.items():
+            yield self._frame(frame_hash), np.array([number for _, number in sorted(places)])
 
     def occurrences(self, words: Sequence[str], prefix: bool = False) -> Ints:
-        """The sorted chunks that hold these folded words in a row, the last one perhaps as a prefix.
-
-        A chunk comes once for each use of a single word, and once only for a phrase.
-        """
-        if len(words) > 1:
-            phrase = f'"{" ".join(words)}"{"*" if prefix else ""}'
-            return self._integers("SELECT group_concat(rowid) FROM chunks WHERE chunks MATCH ?", phrase)
-        query = "SELECT group_concat(doc) FROM occurrences WHERE "
-        if prefix:
-            return np.sort(self._integers(query + "term BETWEEN ? AND ?", words[0], words[0] + _LAST_CHARACTER))
-        return self._integers(query + "term = ?", words[0])
+        index, found = self._index, None
+        for place, word in enumerate(words):
+            is_prefix = prefix and place == len(words) - 1
+            numbers = index.numbers_from(word) if is_prefix else [n for n in [index.number(word)] if n is not None]
+            starts = np.sort(np.concatenate([np.empty(0, np.int64), *map(index.positions_of, numbers)])) - place
+            found = starts if found is None else np.intersect1d(found, starts)
+        assert found is not None
+        chunks = index.chunks_at(found)
+        return chunks if len(words) == 1 else np.unique(chunks[chunks == index.chunks_at(found + len(words) - 1)])
 
     def spellings(self, word: str, prefix: bool = False) -> list[str]:
-        """How a folded word, or the words that start with it, are written in the texts."""
-        query = "SELECT spelling FROM spellings WHERE word BETWEEN ? AND ?"
-        return [spelling for (spelling,) in self._rows(query, word, word + _LAST_CHARACTER * prefix)]
+        index = self._index
+        words = list(map(index.word, index.numbers_from(word))) if prefix else [word]
+        return words + [spelling for _, spelling in index.spellings(word, prefix)]
 
-    def _integers(self, query: str, *parameters: str) -> Ints:
+    @cached_property
+    def _index(self) -> Any:
+        from structurer.corpus.index import Index
+
+        return Index.open(self.generation)
+
+    def _frame(self, frame_hash: int) -> str:
+        return str(self._rows("SELECT frame FROM frames WHERE hash = ?", frame_hash)[0][0])
+
+    def _paged(self, query: str, numbers: Ints | None) -> Iterator[Any]:
+        numbers = np.arange(self.count) if numbers is None else numbers
+        for start in range(0, len(numbers), _PAGE):
+            yield from self._rows(query, _listing(numbers[start : start + _PAGE]))
+
+    def _integers(self, column: str) -> Ints:
         """One comma-separated string crosses from SQLite many times faster than a row for each number."""
-        return np.fromstring(self._rows(query, *parameters)[0][0] or "", dtype=np.int64, sep=",")
+        listing = self._rows(f"SELECT group_concat({column}) FROM documents")[0][0]
+        return np.fromstring(listing or "", dtype=np.int64, sep=",")
 
-    def _rows(self, query: str, *parameters: str) -> list[Any]:
+    def _rows(self, query: str, *parameters: str | int) -> list[Any]:
         try:
             with self._lock:
                 return self._connection.execute(query, parameters).fetchall()
         except sqlite3.DatabaseError as error:
-            raise StructurerError(f"{self._path} cannot be read ({error}). Build the corpus again.") from error
+            path = self.generation / STORE_FILE
+            raise StructurerError(f"{path} cannot be read ({error}). Build the corpus again.") from error
 
 
 def _listing(numbers: Ints) -> str:
     return json.dumps(numbers.tolist())
 
 
-class StoreWriter:
-    def __init__(self, connection: sqlite3.Connection, background: ThreadPoolExecutor) -> None:
-        self._connection, self._background = connection, background
-        self._pending: Future[None] | None = None
-        self._columns: dict[str, None] = {}
-        self._known_spellings: set[str] = set()
+def _blocks(stored: str | None) -> tuple[Block, ...]:
+    return tuple(map(Block._make, json.loads(stored))) if stored else ()
 
-    def add_documents(self, first_number: int, documents: Iterable[Document]) -> None:
-        self.wait()
-        for number, document in enumerate(documents, first_number):
-            columns = json.dumps(document.columns) if document.columns else None
-            true_fields = json.dumps(document.true_fields) if document.true_fields else None
-            try:
-                row = number, document.id, content_hash(document.text), document.numbered
-                self._connection.execute("INSERT INTO documents VALUES (?, ?, ?, ?)", row)
-            except sqlite3.IntegrityError:
-                raise StructurerError(f"Two documents have the id '{document.id}'.") from None
-            contents = number, columns, true_fields, encode_text(document.text)
-            self._connection.execute("INSERT INTO contents VALUES (?, ?, ?, ?)", contents)
-            self._columns.update(dict.fromkeys(document.columns))
-        self._connection.executemany("INSERT OR IGNORE INTO columns VALUES (?)", zip(map(encode_text, self._columns)))
+
+def _names_in(columns: Iterable[str], inlines: Iterable[Inline]) -> Iterator[_Name]:
+    yield from (("column", column) for column in columns)
+    for inline in inlines:
+        yield "element", inline.name
+        yield from (("attribute", attribute) for attribute in inline.attributes)
+
+
+class StoreWriter:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        self._frame_hashes: dict[str, int] = {}
+
+    def add(self, first_number: int, documents: Sequence[Document], arrival: Arrival) -> None:
+        numbered, before = list(enumerate(documents, first_number)), self._connection.total_changes
+        try:
+            keys = [(number, d.id, content_hash(d.text), d.numbered, arrival.value) for number, d in numbered]
+            self._connection.executemany("INSERT INTO documents VALUES (?, ?, ?, ?, ?)", keys)
+        except sqlite3.IntegrityError:
+            repeated = documents[self._connection.total_changes - before]
+            raise StructurerError(f"Two documents have the id '{repeated.id}'.") from None
+        contents = (
+            (number, _json(d.columns), _json(d.true_fields), _json(d.blocks), _json(d.inlines), encode_text(d.text))
+            for number, d in numbered
+        )
+        self._connection.executemany("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?)", contents)
+        sources = [(number, self._framed(d.source.frame), *d.source[1:]) for number, d in numbered if d.source]
+        self._connection.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", sources)
+        self._frame_hashes.clear()
+        columns = {column: None for document in documents for column in document.columns}
+        self.add_names(_names_in(columns, (inline for document in documents for inline in document.inlines)))
+
+    def _framed(self, frame: str) -> int:
+        if frame not in self._frame_hashes:
+            self._frame_hashes[frame] = frame_hash = content_hash(frame)
+            self._connection.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (frame_hash, frame))
+        return self._frame_hashes[frame]
+
+    def copy(self, store: Store, new_numbers: Ints) -> None:
+        """Take over another store's documents under these numbers, but for those whose number is -1."""
+        moves = "FROM json_each(?) CROSS JOIN other.{} ON number = key WHERE value >= 0"
+        tables = {
+            "documents": "documents.id, hash, numbered, arrival",
+            "contents": "columns, true_fields, blocks, inlines, text",
+            "sources": "frame_hash, position, record",
+        }
+        execute, listing = self._connection.execute, _listing(new_numbers)
+        execute("ATTACH ? AS other", (reading_address(store.generation),))
+        for table, columns in tables.items():
+            execute(f"INSERT INTO main.{table} SELECT value, {columns} {moves.format(table)}", (listing,))
+        in_use = "hash IN (SELECT frame_hash FROM main.sources)"
+        execute(f"INSERT OR IGNORE INTO main.frames SELECT * FROM other.frames WHERE {in_use}")
+        self._connection.commit()
+        execute("DETACH other")
+
+    def add_names(self, names: Iterable[_Name]) -> None:
+        rows = ((kind, encode_text(name)) for kind, name in dict.fromkeys(names))
+        self._connection.executemany("INSERT OR IGNORE INTO names VALUES (?, ?)", rows)
+
+    def add_names_in_use(self, candidates: set[_Name]) -> None:
+        """Those of the names that some document still has."""
+        found: dict[_Name, None] = {}
+        for columns, inlines in self._connection.execute("SELECT columns, inlines FROM contents"):
+            if len(found) == len(candidates):
+                break
+            names = _names_in(json.loads(columns or "{}"), map(Inline._make, json.loads(inlines or "[]")))
+            found.update(dict.fromkeys(names))
+        self.add_names(found)
+
+    def set_arrivals(self, numbers: Ints, arrival: Arrival) -> None:
+        query = "UPDATE documents SET arrival = ? WHERE number IN (SELECT value FROM json_each(?))"
+        self._connection.execute(query, (arrival.value, _listing(numbers)))
 
     def set_documents_ever(self, count: int) -> None:
         self._connection.execute(f"PRAGMA user_version = {count:d}")
 
-    def index_chunks(self, first_number: int, tokens: Tokens) -> None:
-        """SQLite does this work without the GIL, while the caller prepares the next batch."""
-        chunks = json.dumps(tokens.folded_chunks(), ensure_ascii=False)
-        written = zip(tokens.word_of_spelling.tolist(), tokens.spellings, strict=True)
-        new = [(tokens.words[word], spelling) for word, spelling in written if spelling not in self._known_spellings]
-        self._known_spellings.update(spelling for _, spelling in new)
-        self.wait()
-        self._pending = self._background.submit(self._index, first_number, chunks, json.dumps(new))
 
-    def wait(self) -> None:
-        if self._pending:
-            self._pending.result()
-
-    def _index(self, first_number: int, chunks: str, spellings: str) -> None:
-        execute = self._connection.execute
-        execute(
-            "INSERT INTO chunks (rowid, words) SELECT ? + key, value FROM json_each(?)",
-            (first_number, chunks),
-        )
-        execute(
-            "INSERT OR IGNORE INTO spellings "
-            "SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?)",
-            (spellings,),
-        )
+def _json(value: object) -> str | None:
+    return json.dumps(value) if value else None
 
 
 @contextmanager
 def writing_store(generation: Path) -> Iterator[StoreWriter]:
     """Create or extend the store of a generation that is not yet the current one."""
-    path = generation / STORE_FILE
+    path = (generation / STORE_FILE).absolute()
     is_new = not path.exists()
     try:
-        with (
-            closing(sqlite3.connect(path, check_same_thread=False)) as connection,
-            ThreadPoolExecutor(1) as thread,
-        ):
+        with closing(sqlite3.connect(sqlite_address(path), uri=True)) as connection:
             # An unfinished generation is thrown away whole, so it needs no journal.
             connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536")
             if is_new:
-                connection.executescript(SCHEMA)
-                connection.execute("INSERT INTO chunks (chunks, rank) VALUES ('hashsize', 32000000)")
-            writer = StoreWriter(connection, thread)
-            yield writer
-            writer.wait()
+                connection.executescript("PRAGMA page_size = 16384;" + _SCHEMA)
+            yield StoreWriter(connection)
             connection.commit()
     except sqlite3.OperationalError as error:
         raise StructurerError(f"Cannot write in {generation.parent.parent}: {error}.") from error

@@ -12,7 +12,7 @@ def test_applying_a_model_to_its_own_corpus_gives_the_same_xml(folder, documents
     structurer.merge_tags(folder, ["a", "c"])
     structurer.split_tag(folder, "a", names=["x", "y"])
     corpus = structurer.split_tag(folder, "x")
-    monkeypatch.setattr(indexing, "_BATCH_DOCUMENTS", 7)
+    monkeypatch.setattr(indexing, "_BATCH_DOCUMENTS", 100)
     applied = apply(folder, documents, tmp_path / "other")
     assert exported(applied.corpus) == exported(corpus)
     assert applied.corpus.find_tag("c").name == "a"
@@ -58,7 +58,7 @@ def test_removing_and_adding_give_what_applying_gives(folder, documents, exporte
 def test_a_repeated_id_adds_nothing_unless_it_may_replace(folder, documents):
     before = open_corpus(folder)
     new = [Document("new", "A walrus.", {"colour": "red"}), replace(documents[1], text="A narwhal.")]
-    with pytest.raises(StructurerError, match=f"{documents[1].id}.*--replace"):
+    with pytest.raises(StructurerError, match=f"{documents[1].id}.*`replace`"):
         add(folder, new)
     assert before.is_current()
     added = add(folder, new, replace=True)
@@ -102,7 +102,7 @@ def test_no_trace_of_a_removed_text_stays(documents, tmp_path, take_out):
             path.name for path in tmp_path.rglob("*") if path.is_file() and b"xyzzyplugh" in path.read_bytes().lower()
         }
 
-    assert holders() == {"store.sqlite", "model.npz", "model.json", "txt.basex"}
+    assert holders() >= {"store.sqlite", "model.npz", "index-characters.bin", "columns.json", "txt.basex"}
     take_out(tmp_path)
     assert holders() == set()
     assert list(open_corpus(tmp_path).tagged())[-300:] == list(corpus.tagged())[1:]

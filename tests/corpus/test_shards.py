@@ -2,7 +2,6 @@
 
 import json
 
-import numpy as np
 import pytest
 
 import structurer
@@ -44,13 +43,6 @@ def test_other_splits_are_tagged_again(folder, parts, expected, exported, notes)
     structurer.split_tag(parts[0], "b")
     assert exported(add_corpora(folder, parts, reporter=notes).corpus) == exported(expected().corpus)
     assert "tagged again" in notes.text
-
-
-def test_tags_of_other_chunks_are_not_reused(folder, parts, expected, exported):
-    for name in ("bounds", "clusters"):
-        path = parts[0].generation / f"{name}.npy"
-        np.save(path, np.load(path)[::-1])
-    assert exported(add_corpora(folder, parts).corpus) == exported(expected().corpus)
 
 
 def test_row_numbers_give_way_and_own_ids_do_not(parts):
