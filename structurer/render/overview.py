@@ -8,8 +8,7 @@ from typing import Any, cast
 import numpy as np
 from xstatic.pkg import d3
 
-from structurer.arrays import Floats, Ints, count_pairs, take_groups
-from structurer.corpus.chunk_table import ChunkTable
+from structurer.arrays import Floats, Ints, count_pairs
 from structurer.corpus.corpus import Corpus, TaggedDocument
 from structurer.corpus.rows import column_text
 from structurer.corpus.store import Store
@@ -54,9 +53,7 @@ def part_of(corpus: Corpus, numbers: Ints) -> Corpus:
     """These documents, ascending, as a corpus that can be read and queried by XPath, but not by keyword."""
     if len(numbers) == len(corpus):
         return corpus
-    rows = take_groups(corpus.chunks.chunk_offsets, numbers)[1]
-    counts, *others = (getattr(corpus.chunks, name) for name in ChunkTable.__dataclass_fields__)
-    table = ChunkTable(counts[numbers], *(column[rows] for column in others))
+    table = corpus.chunks.of_documents(numbers)
     return replace(corpus, store=cast(Store, _PartOfStore(corpus.store, numbers)), chunks=table)
 
 
