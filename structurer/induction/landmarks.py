@@ -32,7 +32,7 @@ class Landmarks:
     @classmethod
     def learn(cls, model: str, chunks: Sequence[str]) -> "Landmarks":
         """The chunks must come in random order."""
-        vectors = _embedder(model).embed(list(dict.fromkeys(chunks)))
+        vectors = embed(model, list(dict.fromkeys(chunks)))
         count = min(LANDMARKS, max(len(vectors) // _CHUNKS_FOR_A_LANDMARK, 2))
         means = vectors[np.linspace(0, len(vectors) - 1, count).astype(np.int64)]
         np.add.at(means, (vectors @ means.T).argmax(axis=1), vectors)
@@ -47,10 +47,15 @@ class Landmarks:
         """(chunks, held): the landmarks that each chunk holds."""
         if not chunks:
             return np.empty((0, self.held), dtype=np.int64)
-        vectors = _embedder(self.model).embed(chunks)
+        vectors = embed(self.model, chunks)
         if vectors.shape[1] != self.vectors.shape[1]:
             raise StructurerError(f"{self.model} is not the embedding model that this corpus was built with.")
         return np.sort(np.argpartition(-vectors @ self.vectors.T, self.held, axis=1)[:, : self.held], axis=1)
+
+
+def embed(model: str, texts: Sequence[str]) -> Floats:
+    """(texts, dimensions): vectors of unit length."""
+    return _embedder(model).embed(texts)
 
 
 class _Embedder:
