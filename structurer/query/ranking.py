@@ -1,0 +1,339 @@
+"""Putting the hits of a search in order by a need, and by marked documents. docs/ranking.md has the method.
+
+It works on the index's arrays, and reads no text unless the corpus has embeddings.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, offsets_of
+from structurer.corpus.corpus import Corpus
+from structurer.errors import StructurerError, option
+from structurer.query.need import Need
+from structurer.query.surroundings import CLOSENESS, Hits, rarity, saturated
+
+EXAMINED = 1000
+"""The most hits whose words are looked at. The others follow, in order of their keywords and tags."""
+EMBEDDED = 200
+MAX_MARKS = 500
+_DENIED = 0.2
+_LEAST_WEIGHT = 1e-3
+_WHOLE_TEXT, _MEANING, _LIKENESS = 1 / 2, 1 / 2, 1 / 3
+"""Beside the passages' 1, each in standard deviations over the hits."""
+_OFFSET_VARIANCE, _TAG_VARIANCE, _WORD_VARIANCE = 4, 2, 16
+"""How far the marks may move the log odds: of all hits alike, of those with like tags, and with like words."""
+_NEWTON_STEPS = 20
+
+
+@dataclass(frozen=True)
+class Favoured:
+    tag: str
+    """A leaf's path."""
+    share: float
+
+
+@dataclass(frozen=True)
+class Reason:
+    evidence: str
+    weight: float
+    """What it adds to the score, against the average hit."""
+    detail: str
+
+
+@dataclass(frozen=True)
+class Ranking:
+    documents: Ints
+    """Their numbers, best first."""
+    scores: Floats
+    favoured: list[Favoured]
+    """The leaves that the need points to more than to the average one, best first."""
+    learnt_from: Ints
+    notes: list[str]
+    _hits: Hits = field(repr=False)
+    _evidence: "_Evidence" = field(repr=False)
+
+    def why(self, number: int) -> list[Reason]:
+        """The weightiest first. They sum to the document's score."""
+        row = int(self._hits.numbers.searchsorted(number))
+        if row == len(self._hits.numbers) or self._hits.numbers[row] != number:
+            score = float(self.scores[self.documents == number][0])
+            return [Reason("keywords", round(score, 4), f"not among the best {EXAMINED:,} by keywords and tags")]
+        weighty = [(name, weights[row], tell) for name, (weights, tell) in self._evidence.parts.items()]
+        reasons = [
+            Reason(name, round(float(weight), 4), tell(row)) for name, weight, tell in weighty if abs(weight) > 5e-5
+        ]
+        return sorted(reasons, key=lambda reason: -abs(reason.weight))
+
+
+def rank(
+    corpus: Corpus,
+    documents: Ints,
+    scores: Floats,
+    uses: Ints,
+    keywords: Collection[str],
+    *,
+    need: str = "",
+    relevant: Ints | None = None,
+    irrelevant: Ints | None = None,
+    with_tags: bool = True,
+) -> Ranking:
+    """The same documents in a better order, given their BM25 scores and the ascending positions of their matches.
+
+    Marked documents need not be hits. `with_tags=False` serves to measure what the tags add.
+    """
+    marked, is_right = _marks(corpus, relevant, irrelevant)
+    wanted = Need.read(corpus, need, keywords) if need else None
+    weights = wanted.leaf_weights if wanted and with_tags else None
+    if not len(documents):
+        marked, is_right = marked[:0], is_right[:0]
+    rows = corpus.index.chunks_at(uses)
+    first_scores = _first_scores(corpus, documents, scores, rows, weights)
+    order = np.argsort(-first_scores, kind="stable")
+    hits = Hits.of(corpus, np.union1d(documents[order[:EXAMINED]], marked), uses, rows)
+
+    keyword_scores = np.full(len(corpus), np.nan)
+    keyword_scores[documents] = scores
+    is_hit = ~np.isnan(keyword_scores[hits.numbers])
+    evidence = _Evidence(is_hit)
+    notes: list[str] = []
+    if wanted and len(documents):
+        _weigh_need(hits, wanted, weights, evidence, notes)
+    else:
+        plain = evidence.standard(np.nan_to_num(keyword_scores[hits.numbers]))
+        evidence.add("keywords", plain, hits.count_of_uses)
+    if len(marked):
+        _learn(hits, hits.numbers.searchsorted(marked), is_right, with_tags, evidence)
+
+    rest = order[EXAMINED:]
+    rest = rest[~np.isin(documents[rest], marked)] if len(marked) else rest
+    numbers, totals = _in_order(hits.numbers, evidence, marked, is_right, documents[rest], first_scores[rest])
+    if len(rest):
+        notes.append(f"The best {EXAMINED:,} hits by keywords and tags were examined in full, and the others follow.")
+    return Ranking(numbers, totals, _favoured(corpus, weights), marked, notes, hits, evidence)
+
+
+def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tuple[Ints, Bools]:
+    right, wrong = (set() if numbers is None else set(numbers.tolist()) for numbers in (relevant, irrelevant))
+    if both := right & wrong:
+        [id_] = corpus.store.ids(np.array([min(both)]))
+        raise StructurerError(f"'{id_}' is given to both {option('relevant')} and {option('irrelevant')}.")
+    marked = sorted(right | wrong)
+    if len(marked) > MAX_MARKS:
+        raise StructurerError(f"A search learns from at most {MAX_MARKS:,} marked documents, not {len(marked):,}.")
+    return np.array(marked, np.int64), np.array([number in right for number in marked], np.bool_)
+
+
+def _first_scores(corpus: Corpus, documents: Ints, scores: Floats, rows: Ints, weights: Floats | None) -> Floats:
+    """A quick order, which chooses the hits to examine where there are too many."""
+    if weights is None or len(documents) <= EXAMINED or not len(rows):
+        return scores
+    leaves, _ = corpus.assignments(rows)
+    in_tags = np.bincount(corpus.chunks.document_of_chunk[rows], weights[leaves], len(corpus))[documents]
+    logs = np.log(in_tags + _LEAST_WEIGHT)
+    first: Floats = logs / (logs.std() or 1) + _WHOLE_TEXT * scores / (scores.std() or 1)
+    return first
+
+
+def _in_order(
+    examined: Ints, evidence: "_Evidence", marked: Ints, is_right: Bools, rest: Ints, rest_scores: Floats
+) -> tuple[Ints, Floats]:
+    """Hits marked right come first and those marked wrong last, whatever was learnt. Ties keep the input's order."""
+    totals, is_hit = evidence.total, evidence.is_hit
+    if len(rest):
+        rest_scores = rest_scores - rest_scores[0] + totals[is_hit].min() - 1
+    if len(marked):
+        span = np.ptp(np.concatenate([totals, rest_scores])) + 1
+        moves = np.zeros(len(examined))
+        moves[examined.searchsorted(marked)] = np.where(is_right, span, -span)
+        evidence.add("mark", moves, lambda row: "marked relevant" if moves[row] > 0 else "marked irrelevant")
+    numbers, scores = np.concatenate([examined[is_hit], rest]), np.concatenate([evidence.total[is_hit], rest_scores])
+    order = np.argsort(-scores, kind="stable")
+    return numbers[order], scores[order]
+
+
+def _favoured(corpus: Corpus, weights: Floats | None) -> list[Favoured]:
+    shares = [] if weights is None else zip(corpus.tree.leaves, weights.tolist(), strict=True)
+    above = [(leaf, share) for leaf, share in shares if share * len(corpus.tree.leaves) > 1 + 1e-9]
+    return [Favoured(corpus.tree.path(leaf), round(share, 4)) for leaf, share in sorted(above, key=lambda e: -e[1])]
+
+
+@dataclass
+class _Evidence:
+    """The parts of each examined document's score, each with a way to tell it for one document."""
+
+    is_hit: Bools
+    parts: dict[str, tuple[Floats, Callable[[int], str]]] = field(default_factory=dict)
+
+    @property
+    def total(self) -> Floats:
+        return sum((weights for weights, _ in self.parts.values()), np.zeros(len(self.is_hit)))
+
+    def add(self, name: str, weights: Floats, tell: Callable[[int], str]) -> None:
+        self.parts[name] = weights, tell
+
+    def rescale(self) -> None:
+        """To a standard deviation of 1."""
+        deviation = self.total[self.is_hit].std() or 1
+        self.parts = {name: (weights / deviation, tell) for name, (weights, tell) in self.parts.items()}
+
+    def standard(self, values: Floats, scale_of: Floats | None = None) -> Floats:
+        """Less the hits' mean, over their standard deviation or that of `scale_of`. 0 where the hits do not differ."""
+        count = max(np.count_nonzero(self.is_hit), 1)
+        centred = values - values[self.is_hit].sum() / count
+        scaled = (centred if scale_of is None else scale_of - scale_of[self.is_hit].sum() / count)[self.is_hit]
+        deviation = float(scaled @ scaled / count) ** 0.5
+        return centred / deviation if deviation > 1e-9 else np.zeros(len(values))
+
+
+def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _Evidence, notes: list[str]) -> None:
+    corpus, count = hits.corpus, len(need.terms) + 1
+    # Terms count from 1. The last entry serves BREAK.
+    term_of_word = np.zeros(corpus.index.word_count + 1, np.int16)
+    for term, forms in enumerate(need.terms, start=1):
+        term_of_word[forms] = term
+    holders = np.array([0, *(min(corpus.index.holders[forms].sum(), len(corpus)) for forms in need.terms)])
+    rarities = rarity(corpus, holders)
+
+    def words_among(words: Ints, first_term: int) -> str:
+        return ", ".join(map(corpus.index.word, dict.fromkeys(words[term_of_word[words] >= first_term].tolist())))
+
+    terms = term_of_word.take(hits.around)
+    uses, places = np.nonzero(terms > need.keyword_count)
+    closeness = np.zeros((len(terms), count))
+    np.maximum.at(closeness, (uses, terms[uses, places]), CLOSENESS[places])
+    _weigh_passages(
+        hits,
+        need,
+        leaf_weights,
+        1 + closeness @ rarities,
+        lambda row: words_among(hits.around[hits.uses_in(row)].ravel(), need.keyword_count + 1) or "none",
+        evidence,
+    )
+
+    terms, offsets = term_of_word.take(hits.words), offsets_of(hits.ends - hits.starts)
+    found = np.flatnonzero(terms != 0)
+    frequencies = count_pairs(terms[found], offsets.searchsorted(found, side="right") - 1, (count, len(hits.numbers)))
+    whole = evidence.standard(rarities @ saturated(corpus, hits.numbers, frequencies))
+    evidence.add(
+        "whole text",
+        _WHOLE_TEXT * whole,
+        lambda row: words_among(hits.words[offsets[row] : offsets[row + 1]], 1) or "none",
+    )
+
+    if corpus.card.summary.options.embeddings:
+        _weigh_meaning(hits, need, evidence, notes)
+    evidence.rescale()
+    _weigh_likeness(hits, evidence)
+    evidence.rescale()
+
+
+def _weigh_passages(
+    hits: Hits,
+    need: Need,
+    leaf_weights: Floats | None,
+    nearby: Floats,
+    tell_nearby: Callable[[int], str],
+    evidence: _Evidence,
+) -> None:
+    """A use is worth the product of three factors, and a document the logarithm of the sum over its uses.
+
+    Each factor is credited with what it changes once those before it have been applied.
+    """
+    tree = hits.corpus.tree
+
+    def tell_tags(row: int) -> str:
+        leaves, _ = hits.corpus.assignments(hits.chunks[hits.uses_in(row)])
+        return "in " + (", ".join(tree.leaves[leaf].name for leaf in dict.fromkeys(leaves.tolist())) or "no tag")
+
+    def tell_denial(row: int) -> str:
+        own = hits.is_denied[hits.uses_in(row)]
+        return f"{own.sum()} of {len(own)} denied" if own.any() else "not denied"
+
+    worth = np.ones(len(hits.positions))
+    factors = {
+        "keywords": (worth, hits.count_of_uses),
+        "tags": (worth if leaf_weights is None else hits.leaves @ leaf_weights + _LEAST_WEIGHT, tell_tags),
+        "words nearby": (nearby, tell_nearby),
+        "denial": (np.where(hits.is_denied == need.denies, 1, _DENIED), tell_denial),
+    }
+    logs = [np.zeros(len(hits.numbers))]
+    for factor, _ in factors.values():
+        worth = worth * factor
+        logs.append(np.log(np.maximum(hits.sum(worth), _LEAST_WEIGHT * _DENIED)))
+    for (name, (_, tell)), (before, after) in zip(factors.items(), pairwise(logs), strict=True):
+        evidence.add(name, evidence.standard(after - before, scale_of=logs[-1]), tell)
+
+
+def _weigh_meaning(hits: Hits, need: Need, evidence: _Evidence, notes: list[str]) -> None:
+    """The folder keeps no vectors, so only the matching chunks of the best hits are embedded."""
+    from structurer.induction.landmarks import embed
+
+    corpus, best = hits.corpus, np.argsort(-evidence.total, kind="stable")[:EMBEDDED]
+    uses = np.flatnonzero(np.isin(hits.owners, best))
+    if not len(uses):
+        return
+    rows = distinct(hits.owners[uses])
+    texts = dict(zip(rows.tolist(), corpus.store.texts(hits.numbers[rows]), strict=True))
+    places = zip(hits.owners[uses].tolist(), corpus.chunks.bounds[hits.chunks[uses]].tolist(), strict=True)
+    chunks = [texts[row][start:end] for row, (start, end) in places]
+    try:
+        vectors = embed(str(corpus.card.summary.options.embeddings), [need.text, *chunks])
+    except StructurerError as error:
+        notes.append(f"The ranking did without the corpus's embeddings. {error}")
+        return
+    cosines = np.full(len(hits.numbers), -1.0)
+    np.maximum.at(cosines, hits.owners[uses], vectors[1:] @ vectors[0])
+    weights = np.zeros(len(hits.numbers))
+    weights[rows] = _MEANING * (cosines[rows] - cosines[rows].mean()) / (cosines[rows].std() or 1)
+    evidence.add("meaning", weights, lambda row: f"cosine {cosines[row]:.2f} with the need")
+
+
+def _weigh_likeness(hits: Hits, evidence: _Evidence) -> None:
+    """Hits that use the keywords alike tend to be right or wrong together, so each borrows the others' scores."""
+    vectors, is_hit = hits.surroundings, evidence.is_hit
+    own = np.bincount(vectors.owners, vectors.weights**2, vectors.count)
+    scores = evidence.total * is_hit
+    neighbours = vectors.alike(is_hit.astype(np.float64)) - own * is_hit
+    # The mean over few neighbours is shrunk towards 0.
+    borrowed = (vectors.alike(scores) - own * scores) / (neighbours + neighbours.mean() + _LEAST_WEIGHT)
+    weights = _LIKENESS * evidence.standard(borrowed)
+    evidence.add("likeness", weights, lambda row: f"worded like {'better' if weights[row] > 0 else 'worse'} hits")
+
+
+def _learn(hits: Hits, marked: Ints, is_right: Bools, with_tags: bool, evidence: _Evidence) -> None:
+    """Kernel logistic regression, with the scores so far as the prior log odds."""
+    tags = np.zeros((len(hits.numbers), hits.leaves.shape[1]))
+    if with_tags:
+        np.add.at(tags, hits.owners, hits.leaves / hits.sum()[hits.owners, None])
+    wordings = hits.surroundings, hits.whole_texts
+    kernel = _OFFSET_VARIANCE + _TAG_VARIANCE * tags[marked] @ tags[marked].T
+    kernel += _WORD_VARIANCE * sum(vectors.cosines(marked) for vectors in wordings)
+    pulls = np.zeros(len(hits.numbers))
+    pulls[marked] = _fit(kernel, evidence.total[marked], is_right)
+    by_tags = _TAG_VARIANCE * tags @ (pulls @ tags)
+    by_words = _WORD_VARIANCE * sum((vectors.alike(pulls) for vectors in wordings), np.zeros(len(pulls)))
+    for name, weights, verb in (("marks: tags", by_tags, "tagged"), ("marks: words", by_words, "worded")):
+        weights = weights - weights[evidence.is_hit].mean()
+        evidence.add(name, weights, partial(_tell_marks, verb, weights))
+
+
+def _tell_marks(verb: str, weights: Floats, row: int) -> str:
+    return f"{verb} {'more' if weights[row] > 0 else 'less'} as the marks ask"
+
+
+def _fit(kernel: Floats, prior: Floats, is_right: Bools) -> Floats:
+    """How hard each mark pulls, by Newton's method. A step is held to a length that the sigmoid's bend allows."""
+    pulls = np.zeros(len(prior))
+    for _ in range(_NEWTON_STEPS):
+        chances = 0.5 + 0.5 * np.tanh((prior + kernel @ pulls) / 2)
+        curvature = np.eye(len(prior)) + (chances * (1 - chances))[:, None] * kernel
+        step = np.linalg.solve(curvature, is_right - chances - pulls)
+        move = float(np.abs(kernel @ step).max())
+        pulls += step / max(move / 2, 1)
+        if move < 1e-3:
+            break
+    return pulls
