@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from structurer.corpus.chunk_table import ChunkTable
-from structurer.corpus.corpus import Corpus, folder_of
+from structurer.corpus.corpus import Corpus, folder_of, readable_generation
 from structurer.corpus.folder import damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.errors import StructurerError
@@ -67,7 +67,7 @@ def undo_edit(corpus: Corpus | str | Path, *, reporter: Reporter = SILENT) -> Co
     """Take back the last edit, made by a command or by hand. This also mends a tag file that has a mistake."""
     folder = folder_of(corpus)
     with folder.writing():
-        generation, content = folder.generation(), folder.read(TAGS, None)
+        generation, content = readable_generation(folder), folder.read(TAGS, None)
         with damage_reported(generation):
             card, table = ModelCard.load(generation), ChunkTable.open(generation)
         history = TagHistory.read(folder.read(HISTORY, None), folder.path / HISTORY)

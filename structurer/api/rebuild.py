@@ -160,7 +160,7 @@ class _Rebuild:
             inside = leaves_within(old_leaves == number, tree, leaves_in(tree)) if is_merger(leaf.clusters) else []
             if len(inside) > 1 and not any(tag.guided for tag in inside):
                 tree = edits.merged(tree, inside)
-        tree = name_new_tags(tree, self._tokens, leaves_in(tree))
+        tree = name_new_tags(tree, self._tokens, leaves_in(tree), model.summary.options)
 
         is_same_model, tags.card = tags.card.id == model_id, card_of(model, model_id)
         remarks = tags.carry("build", tree, old_leaves, leaves_in, keep_proposed=False)

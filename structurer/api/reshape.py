@@ -1,7 +1,6 @@
 """The edits that read the texts again: splitting a leaf, and cutting the ladder at another rung."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,12 @@ from structurer.arrays import Ints, positions_of
 from structurer.corpus.chunk_table import ChunkTable
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.drift import Tally
+from structurer.corpus.folder import link_missing
 from structurer.corpus.model_file import card_of, load_model, save_model
 from structurer.corpus.sample import CorpusSample
-from structurer.corpus.store import STORE_FILE
 from structurer.errors import StructurerError, option
-from structurer.files import link_or_copy
 from structurer.induction.flow import grow_tree
+from structurer.induction.kernels.likeliest import RANKS
 from structurer.induction.model import Model
 from structurer.induction.splitting import name_new_tags, split_tagger, with_split
 from structurer.reporting import SILENT, Reporter
@@ -64,7 +63,7 @@ def split_tag(
         tags.card = card_of(model, corpus.card.id)
         tree = edits.split(tags.tree, leaf, clusters, tags.history.new_ids())
         leaves = LeafFinder(tree, model.partitions).leaves(table.clusters[sample.rows])
-        tree = name_new_tags(tree, sample.tokens, leaves, tags.history.owners(tags.tree))
+        tree = name_new_tags(tree, sample.tokens, leaves, model.summary.options, tags.history.owners(tags.tree))
         children = tree.by_id[leaf.id].children
         drafts = tags.drafts | {child.id: drafts_of(tree)[child.id] for child in children}
         tree = tree.renamed({child.id: "" for child in children[: len(names)]})
@@ -76,10 +75,10 @@ def split_tag(
         weight = fitted.of(leaf)[0] / members.sum()
         fitted.count(clusters[0].partition, table.clusters[:, -1], table.confidence[:, -1], weight)
         with corpus.folder.new_generation() as generation:
-            link_or_copy(corpus.generation / STORE_FILE, generation / STORE_FILE)
-            ChunkTable.save([table], generation)
+            table.save(generation)
             save_model(model, corpus.card.id, generation)
             fitted.save(generation)
+            link_missing(corpus.generation, generation)
             if not corpus.is_current():
                 raise StructurerError("The tag file was saved while the split ran, and is left as saved. Split again.")
             tags.write(generation)
@@ -90,18 +89,16 @@ def _with_last_column(
     corpus: Corpus, model: Model, holders: Ints, first: CorpusSample, reporter: Reporter
 ) -> ChunkTable:
     """The chunk table with the model's newest split, which concerns the `holders` only. `first` is their start."""
-    clusters, confidence = (
-        np.pad(each, ((0, 0), (0, 1))) for each in (corpus.chunks.clusters, corpus.chunks.confidence)
-    )
+    clusters, confidence = np.zeros((2, len(corpus.chunks), RANKS), dtype=np.uint8)
     with reporter.stage("Splitting", len(holders)) as advance:
         batch = first
         while len(batch.numbers):
-            for whole, assigned in zip((clusters, confidence), model.assign(batch.tokens), strict=True):
-                whole[batch.rows, -1] = assigned[:, -1]
+            for whole, assigned in zip((clusters, confidence), model.rank(batch.tokens), strict=True):
+                whole[batch.rows] = assigned[:, -1]
             advance(len(batch.numbers))
             holders = holders[len(batch.numbers) :]
             batch = CorpusSample(corpus, _BATCH_CHUNKS, holders)
-    return replace(corpus.chunks, clusters=clusters, confidence=confidence)
+    return corpus.chunks.with_partition(clusters, confidence)
 
 
 def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter = SILENT) -> Corpus:
@@ -131,7 +128,7 @@ def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter =
         for number, old in enumerate(tags.tree.leaves):
             if is_merger(old.clusters) and tags.is_named(old):
                 tree = _grouped(tree, leaves_within(old_leaves == number, tree, leaves_in(tree)))
-        tree = name_new_tags(tree, tokens, leaves_in(tree))
+        tree = name_new_tags(tree, tokens, leaves_in(tree), corpus.card.summary.options)
         remarks = tags.carry(f"recut at {leaves}", tree, old_leaves, leaves_in, keep_proposed=True)
         corpus = saved(tags, corpus)
     for remark in remarks:

@@ -1,78 +1,55 @@
 """Proposed names for the tags of a tree.
 
-A leaf is named by its most telling noun, with a second word where one belongs to it. A parent joins the
-chief nouns of its children.
+A leaf is named by the noun that most documents use there and seldom use elsewhere, with the word that usually stands
+beside it or else the noun that best covers the other documents. A parent joins the chief nouns of its children.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, combinations, product
+from itertools import combinations, product
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, positions_of
+from structurer.arrays import Bools, Floats, Ints, distinct, owners_of, positions_of, run_starts
 from structurer.induction.flow import grow_tree
+from structurer.induction.landmarks import embed
 from structurer.induction.profile import Profile
 from structurer.tags.tree import Tag, Tree
 from structurer.text.tokens import Tokens
 from structurer.text.words import is_unspaced, words_of
 from structurer.text.xml_names import RESERVED_TAGS, unused_name, xml_name
 
-_CANDIDATES = 6
-_HEADING_BONUS = 6
-_HEADING_SHARE = 0.4
-"""A heading names the tag if it scores this share of the best word's score."""
-_TIED_SHARE = 0.7
-"""Of the headings that score this share of the best one's score, one that ends a set phrase says most."""
-_COLLOCATION_SHARE = 0.3
-"""A word joins the name if it stands beside the noun in this share of the noun's uses in the tag."""
-_STEM_LETTERS = 5
-# What follows these is usually a noun phrase: English, French, Spanish, Italian, Portuguese, German, Dutch.
-_DETERMINERS = """
-    the a an our your my his her their its this these any no some each every of for with
+# A noun phrase usually follows these: English, French, Spanish, Italian, Portuguese, German, Dutch. All are folded.
+_DETERMINERS = frozenset(
+    """the a an our your my his her their its this these any no some each every of for with
     le la les l un une des du de d au aux ce cet cette ces son sa ses notre nos votre vos ton ta tes leur en
-    el los las una del il lo gli della um uma der die das den dem ein eine einer het een
-"""
-# Nouns that writers use as headings, in the singular, in English and then French.
-_HEADINGS = """
-    access accessory accommodation activity address admission advantage aim allergy ambience amenity analysis
-    appearance application approach architecture assembly atmosphere audience availability award background
-    battery bedroom benefit biography booking budget cancellation capacity care cast cause certification
-    character cleaning climate company compatibility compensation composition conclusion condition
-    construction contact context contraindication contribution cooking cost course culture damage deadline decor
-    degree delivery departure deposit description design diagnosis dimension direction discussion dosage
-    dose drink duration duty education eligibility ending engine entertainment environment equipment evaluation
-    examination excursion experience experiment exterior facility fee finding food funding goal guarantee
-    history host implication indication ingredient installation instruction insurance interaction interior
-    itinerary language layout liability limitation location maintenance material meal medication menu method
-    mission music neighborhood neighbourhood nutrition objective option origin outcome overview packaging parking
-    participant payment performance plot policy precaution preparation prerequisite price privacy problem
-    procedure profile prognosis purpose qualification refund registration requirement
-    responsibility result risk role rule safety salary schedule service setting shipping skill
-    specification staff storage story summary supplement surroundings symptom task team termination transit
-    transport transportation treatment usage verdict warning warranty
-
-    acces accueil activite adresse ambiance analyse animation annulation assurance avantage cadre candidature
-    chambre competence composition confort conservation contexte cuisson delai depart diplome duree entreprise
-    entretien environnement equipe equipement formalite formation garantie hebergement histoire horaire intrigue
-    itineraire livraison localisation logement loisir materiau methode objectif paiement posologie poste prestation
-    prix profil quartier recrutement reglement regle remuneration repas responsabilite restauration resultat
-    salaire securite situation tarif traitement
-"""
-DETERMINERS = frozenset(_DETERMINERS.split())
-HEADINGS = frozenset(_HEADINGS.split())
+    el los las una del il lo gli della um uma der die das den dem ein eine einer het een""".split()  # noqa: SIM905
+)
+_CANDIDATES = 6
+_COLLOCATION_SHARE = 0.4
+"""A word joins the name if it stands beside the noun in this share of the noun's uses in the tag."""
+_CANDIDATES_TO_EMBED = 40
+_CHUNKS_TO_EMBED = 200
+_LONG_LETTERS = 7
+_OPENING_WEIGHT = 2
+"""Writers say what a section is about in its first chunk."""
+_COVERED_WEIGHT = 0.5
+"""Of a section that holds a word that is already chosen."""
+_LEAST_COVERAGE = 2 / 3
+"""A long noun is a name by itself if this share of the sections hold it. A set phrase needs half as many."""
 
 
-def named_tree(ladder: Sequence[Ints], tokens: Tokens) -> Tree:
+def named_tree(ladder: Sequence[Ints], tokens: Tokens, embeddings: str | None = None) -> Tree:
     """The tree over the last of the labellings P2 … Pk of these tokens' chunks."""
     tree = grow_tree(ladder, tokens.chunk_weights, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets)))
     leaf_of_cluster = np.argsort([leaf.clusters[0].number for leaf in tree.leaves])
-    return tree.renamed(propose_names(tree, Profile(tokens, leaf_of_cluster[ladder[-1]], len(tree.leaves))))
+    profile = Profile(tokens, leaf_of_cluster[ladder[-1]], len(tree.leaves))
+    return tree.renamed(propose_names(tree, profile, embeddings))
 
 
-def propose_names(tree: Tree, profile: Profile) -> dict[int, str]:
+def propose_names(tree: Tree, profile: Profile, embeddings: str | None = None) -> dict[int, str]:
     """Names by tag id, for the tags whose name is empty. They are valid, and differ from all others."""
-    nouns = _Nouns(profile)
+    nouns = _Nouns(profile, embeddings)
     names = {tag.id: tag.name for tag in tree.tags if tag.name}
     # What each tag would lend to its parent's name, best first.
     keywords = {tag.id: words_of(tag.name, str)[::-1] for tag in tree.tags if tag.name}
@@ -82,15 +59,14 @@ def propose_names(tree: Tree, profile: Profile) -> dict[int, str]:
         valid = (xml_name(_joined(words)) for words in proposals if words)
         names[tag.id] = next((name for name in valid if name not in taken), unused_name("other", taken))
 
-    unnamed = {leaf.id: nouns.scores(tree.leaf_numbers(leaf)) for leaf in tree.leaves if not leaf.name}
-    for leaf in sorted(tree.leaves, key=lambda leaf: -unnamed[leaf.id].max(initial=0) if leaf.id in unnamed else 0):
-        if leaf.id in unnamed:
-            phrases = nouns.phrases(tree.leaf_numbers(leaf), unnamed[leaf.id])
-            keywords[leaf.id] = [noun for noun, _ in phrases]
-            settle(leaf, _leaf_proposals(phrases))
-
     def weight(tag: Tag) -> float:
         return float(profile.leaf_weights[tree.leaf_numbers(tag)].sum())
+
+    for leaf in sorted((leaf for leaf in tree.leaves if not leaf.name), key=weight, reverse=True):
+        number = tree.leaf_numbers(leaf).start
+        chosen = nouns.best(number)
+        keywords[leaf.id] = [*map(profile.spelling, chosen)]
+        settle(leaf, ([*map(profile.spelling, words)] for words in nouns.proposals(number, chosen)))
 
     for parent in reversed(tree.tags):
         if parent.id not in names:
@@ -102,90 +78,129 @@ def propose_names(tree: Tree, profile: Profile) -> dict[int, str]:
     return {tag.id: names[tag.id] for tag in tree.tags if not tag.name}
 
 
-def _leaf_proposals(phrases: list[tuple[str, list[str]]]) -> Iterator[Sequence[str]]:
-    nouns = [noun for noun, _ in phrases]
-    best = phrases[0][1] if phrases else []
-    stands_alone = len(best) > 1 or any(is_heading(word) for word in words_of(" ".join(best)))
-    return chain([best] * stands_alone, combinations(nouns, 2), (phrase for _, phrase in phrases))
-
-
 def _joined(words: Sequence[str]) -> str:
     return ("" if all(len(word) == 1 and is_unspaced(word) for word in words) else "-").join(words)
 
 
 class _Nouns:
-    """Finds nouns with no tagger: they follow a determiner, and end their phrase."""
+    """The words that could name each leaf. A *section* is all that one document has in one leaf."""
 
-    def __init__(self, profile: Profile) -> None:
-        self._profile, tokens = profile, profile.tokens
+    def __init__(self, profile: Profile, embeddings: str | None) -> None:
+        self._profile, self._embeddings, tokens = profile, embeddings, profile.tokens
         self._words, self._ids = tokens.words, tokens.word_ids
         starts = np.zeros(len(self._ids) + 1, dtype=np.bool_)
         starts[tokens.token_offsets] = True
         self._is_first, self._is_last = starts[:-1], starts[1:]
         self._uses = np.maximum(np.bincount(self._ids, minlength=len(self._words)), 1)
-        self._is_heading = np.fromiter(map(is_heading, self._words), np.bool_)
+        self._leaf_of_token = profile.leaves[profile.chunk_of_token]
+        self._document_of_token = owners_of(tokens.chunk_offsets)[profile.chunk_of_token]
+        self._fitness = self._noun_likeness()
+        stems = [word.removesuffix("s") if fit else "" for word, fit in zip(self._words, self._fitness, strict=True)]
+        self._stems = np.unique(stems, return_inverse=True)[1]
+        opens = run_starts(profile.leaves) | run_starts(owners_of(tokens.chunk_offsets))
+        self._token_weights = (profile.weights * np.where(opens, _OPENING_WEIGHT, 1))[profile.chunk_of_token]
 
-    def scores(self, tag: range) -> Floats:
-        """How good a name each word would be."""
-        profile = self._profile
-        discrimination = np.maximum(profile.discrimination(tag), 0)
-        share_inside = profile.holders[:, tag].sum(axis=1) / np.maximum(profile.holders.sum(axis=1), 1e-9)
-        scores: Floats = discrimination * share_inside * self._fitness
-        return scores
+    def best(self, leaf: int) -> list[int]:
+        """Words of different stems. Each is the best for the sections that hold none of those before it."""
+        profile, stem_count = self._profile, len(self._words)
+        inside = np.flatnonzero(self._leaf_of_token == leaf)
+        holders = profile.holders[:, leaf]
+        by_stem, everywhere = (np.bincount(self._stems, each, stem_count) for each in (holders, profile.holders.sum(1)))
+        share = profile.leaf_weights[leaf] / profile.leaf_weights.sum()
+        ownership = np.maximum(by_stem / (everywhere + 2) - share, 0)
+        # The word stands for its stem, in its commonest form.
+        order = np.lexsort((-holders, self._stems))
+        word_of_stem = order[run_starts(self._stems[order])]
+        merit = ownership[: len(word_of_stem)] * self._fitness[word_of_stem]
 
-    def phrases(self, tag: range, scores: Floats) -> list[tuple[str, list[str]]]:
-        """The best words with different stems, each with the phrase that it usually stands in."""
+        pairs, places = np.unique(
+            self._document_of_token[inside] << 32 | self._stems[self._ids[inside]], return_inverse=True
+        )
+        documents, stems, weights = pairs >> 32, pairs & 0xFFFFFFFF, np.zeros(len(pairs))
+        np.maximum.at(weights, places, self._token_weights[inside])
+        if self._embeddings and len(inside):
+            candidates = np.argsort(-np.bincount(stems, weights, len(merit)) * merit)[:_CANDIDATES_TO_EMBED]
+            nearness = np.zeros(len(merit))
+            nearness[candidates] = self._nearness(self._embeddings, word_of_stem[candidates], leaf)
+            merit *= nearness**3
         chosen: list[int] = []
-        for word in np.argsort(-scores, kind="stable")[: 5 * _CANDIDATES].tolist():
-            if scores[word] > 0 and not any(_same_stem(self._words[word], self._words[other]) for other in chosen):
-                chosen.append(word)
-        headings = [word for word in chosen if self._is_heading[word]]
-        if headings and scores[headings[0]] >= _HEADING_SHARE * scores[chosen[0]]:
-            tied = (word for word in headings if scores[word] >= _TIED_SHARE * scores[headings[0]])
-            heading = next((word for word in tied if self._phrase(word, tag)[0] != word), headings[0])
-            chosen.sort(key=lambda word: word != heading)
-        spelling = self._profile.spelling
-        return [(spelling(word), [*map(spelling, self._phrase(word, tag))]) for word in chosen[:_CANDIDATES]]
+        for _ in range(_CANDIDATES):
+            scores = np.bincount(stems, weights, len(merit)) * merit
+            if not scores.any():
+                break
+            stem = int(scores.argmax())
+            chosen.append(int(word_of_stem[stem]))
+            merit[stem] = 0
+            weights[np.isin(documents, documents[stems == stem])] *= _COVERED_WEIGHT
+        return chosen
 
-    def _phrase(self, word: int, tag: range) -> list[int]:
-        profile, uses = self._profile, np.flatnonzero(self._ids == word)
-        uses = uses[np.isin(profile.leaves[profile.chunk_of_token[uses]], tag)]
+    def proposals(self, leaf: int, chosen: list[int]) -> Iterator[Sequence[int]]:
+        phrases = [self._phrase(word, leaf) for word in chosen]
+        coverage = self._coverage(chosen[0], leaf) if chosen else 0
+        if coverage >= _LEAST_COVERAGE / 2 and len(phrases[0]) > 1:
+            yield phrases[0]
+        if coverage >= _LEAST_COVERAGE and len(self._words[chosen[0]]) >= _LONG_LETTERS:
+            yield chosen[:1]
+        yield from combinations(chosen, 2)
+        yield from phrases
+
+    def _nearness(self, model: str, words: Ints, leaf: int) -> Floats:
+        """How near each word's meaning is to that of the leaf's chunks, and not just to that of the corpus."""
+        profile, texts = self._profile, self._chunk_texts
+        own, every = (
+            embed(model, [texts[chunk] for chunk in chunks[:: len(chunks) // _CHUNKS_TO_EMBED + 1]]).mean(axis=0)
+            for chunks in (np.flatnonzero(profile.leaves == leaf), np.arange(len(texts)))
+        )
+        nearness: Floats = np.maximum(embed(model, [*map(profile.spelling, words)]) @ (own - every / 2), 0.01)
+        return nearness
+
+    @cached_property
+    def _chunk_texts(self) -> list[str]:
+        return self._profile.tokens.chunk_texts()
+
+    def _coverage(self, word: int, leaf: int) -> float:
+        inside = self._leaf_of_token == leaf
+        holding = inside & (self._stems[self._ids] == self._stems[word])
+        return len(distinct(self._document_of_token[holding])) / len(distinct(self._document_of_token[inside]))
+
+    def _phrase(self, word: int, leaf: int) -> list[int]:
+        profile, uses = self._profile, np.flatnonzero((self._ids == word) & (self._leaf_of_token == leaf))
         weights = profile.weights[profile.chunk_of_token[uses]]
         phrase, least = [word], _COLLOCATION_SHARE * weights.sum()
         for step, at_edge in ((-1, self._is_first), (1, self._is_last)):
             inner = ~at_edge[uses]
             beside = np.bincount(self._ids[uses[inner] + step], weights[inner], len(self._words))
-            beside *= profile.is_content_word & (np.arange(len(beside)) != word)
+            beside *= (self._fitness > 0) & (np.arange(len(beside)) != word)
             if beside.max() > max(least, 1):
                 phrase, least = [word, int(beside.argmax())][::step], beside.max()
         return phrase
 
-    @cached_property
-    def _fitness(self) -> Floats:
-        content = self._profile.is_content_word
-        is_determiner = np.fromiter((word in DETERMINERS for word in self._words), np.bool_)
-        after_determiner = self._follows(is_determiner[self._ids])
-        in_noun_phrase = after_determiner + 0.5 * self._follows(after_determiner & content[self._ids])
+    def _noun_likeness(self) -> Floats:
+        """With no tagger: a common noun follows a determiner, ends its phrase, and has no capital of its own."""
+        tokens, content = self._profile.tokens, self._profile.is_content_word
         letters = np.fromiter(map(len, self._words), np.int64)
-        # Published stop lists hold long adjectives too, which end no phrase.
-        ends_phrase = self._is_last | np.roll((~content & (letters <= 5))[self._ids], -1)
-        is_capitalised = np.fromiter((spelling.istitle() for spelling in self._profile.tokens.spellings), np.bool_)
-        proper = self._rate(is_capitalised[self._profile.tokens.spelling_ids] & ~self._is_first)
-        noun = (0.03 + np.minimum(self._rate(in_noun_phrase), 0.4)) * (0.1 + np.minimum(self._rate(ends_phrase), 0.6))
-        fitness = np.where(self._is_heading, _HEADING_BONUS * np.maximum(noun, 0.15), noun * (1.1 - proper) * content)
-        return np.where((letters >= 3) | np.fromiter(map(is_unspaced, self._words), np.bool_), fitness, 0)
+        is_determiner = np.fromiter((word in _DETERMINERS for word in self._words), np.bool_)
+        after_determiner = self._follows(is_determiner[self._ids])
+        in_phrase = self._rate(after_determiner + 0.5 * self._follows(after_determiner & content[self._ids]))
+        ends_phrase = self._rate(self._is_last | np.roll((~content & (letters <= 5))[self._ids], -1))
+        has_capital = np.fromiter((spelling.istitle() for spelling in tokens.spellings), np.bool_)[tokens.spelling_ids]
+        capitals = self._rate(has_capital & ~self._is_first)
+        noun = (0.03 + np.minimum(in_phrase, 0.4)) * (0.1 + np.minimum(ends_phrase, 0.6))
+        # Published stop lists hold nouns too, such as "results".
+        is_listed_noun = (letters >= _LONG_LETTERS) & (self._rate(after_determiner) > 0.25) & (ends_phrase > 0.4)
+        is_alpha = np.fromiter(map(str.isalpha, self._words), np.bool_)
+        is_long = (letters >= 3) | np.fromiter(map(is_unspaced, self._words), np.bool_)
+        # Where most nouns have a capital, as in German, one without is no noun.
+        is_noun_like = after_determiner & content[self._ids]
+        capitalises_nouns = has_capital[is_noun_like].sum() > 0.5 * is_noun_like.sum()
+        common = 0.1 + self._rate(has_capital) if capitalises_nouns else 1.1 - capitals
+        # A word for a whole kind of things ("transportation") tends to be longer than those for the things ("bus").
+        generality = np.clip(letters, 4, 11) ** 0.7
+        fitness: Floats = noun**0.7 * generality * common * (content | (is_listed_noun & is_alpha)) * is_long
+        return fitness
 
     def _follows(self, marked: Bools) -> Bools:
         return np.roll(marked, 1) & ~self._is_first
 
     def _rate(self, per_token: Bools | Floats) -> Floats:
         return np.bincount(self._ids, per_token, len(self._words)) / self._uses
-
-
-def _same_stem(one: str, other: str) -> bool:
-    letters = min(_STEM_LETTERS, len(one), len(other))
-    return one[:letters] == other[:letters]
-
-
-def is_heading(word: str) -> bool:
-    return any(form in HEADINGS for form in (word, word.removesuffix("s"), word.removesuffix("ies") + "y"))

@@ -9,6 +9,7 @@ from structurer.arrays import Bools, Ints
 from structurer.induction.entropy import best_of_starts
 from structurer.induction.model import Model
 from structurer.induction.names import propose_names
+from structurer.induction.options import FitOptions
 from structurer.induction.profile import Profile
 from structurer.induction.taggers import EntropyTagger
 from structurer.tags.tree import Cluster, Tree
@@ -47,10 +48,10 @@ def with_split(model: Model, within: tuple[Cluster, ...], tagger: EntropyTagger)
     return model, [Cluster(name, number) for number in range(1, tagger.cluster_count + 1)]
 
 
-def name_new_tags(tree: Tree, tokens: Tokens, leaves: Ints, taken: Iterable[str] = ()) -> Tree:
+def name_new_tags(tree: Tree, tokens: Tokens, leaves: Ints, options: FitOptions, taken: Iterable[str] = ()) -> Tree:
     """With names proposed for the tags that have none. `leaves` gives the leaf number of each chunk."""
     unnamed = [tag for tag in tree.tags if not tag.name]
-    proposed = propose_names(tree, Profile(tokens, leaves, len(tree.leaves))) if unnamed else {}
+    proposed = propose_names(tree, Profile(tokens, leaves, len(tree.leaves)), options.embeddings) if unnamed else {}
     names, taken = {}, {*taken, *(tag.name for tag in tree.tags)}
     for tag in unnamed:
         names[tag.id] = unused_name(proposed[tag.id], taken)
