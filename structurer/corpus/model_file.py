@@ -11,9 +11,9 @@ from structurer.corpus.folder import damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.induction.features import Vocabulary
 from structurer.induction.landmarks import Landmarks
-from structurer.induction.model import Model
+from structurer.induction.model import HeadingTagger, Model
 from structurer.induction.taggers import ContextTagger, EntropyTagger, GuidedTagger, Tagger
-from structurer.tags.partitions import GUIDED
+from structurer.tags.partitions import GUIDED, HEADINGS
 
 _ARRAYS_FILE = "model.npz"
 
@@ -36,11 +36,11 @@ def save_model(model: Model, model_id: str, directory: Path) -> None:
 def load_model(generation: Path) -> Model:
     with damage_reported(generation), (generation / _ARRAYS_FILE).open("rb") as file, np.load(file) as stored:
         card, arrays = ModelCard.load(generation), dict(stored)
-        if "openings" not in arrays:
-            arrays |= _missing_from_format_1(card, arrays)
 
-        def tagger(partition: str) -> Tagger | GuidedTagger:
+        def tagger(partition: str) -> Tagger | GuidedTagger | HeadingTagger:
             own = {key.partition(".")[2]: arrays[key] for key in arrays if key.startswith(f"{partition}.")}
+            if partition == HEADINGS:
+                return HeadingTagger(**own)
             kind = GuidedTagger if partition == GUIDED else ContextTagger if "chain" in own else EntropyTagger
             return kind(**own)
 
@@ -51,16 +51,6 @@ def load_model(generation: Path) -> Model:
         return Model(
             card.summary, vocabulary, {name: tagger(name) for name in card.partitions.sizes}, card.partitions.splits
         )
-
-
-def _missing_from_format_1(card: ModelCard, arrays: dict[str, Any]) -> dict[str, Any]:
-    """With no openings and no softening, a model tags exactly as it did."""
-    missing: dict[str, Any] = {"openings": np.empty(0, dtype=np.int64)}
-    for partition, clusters in card.partitions.sizes.items():
-        if f"{partition}.chain" in arrays:
-            missing[f"{partition}.entry_weights"] = np.empty((0, clusters), dtype=np.float32)
-            missing[f"{partition}.softening"] = np.array(1, dtype=np.float32)
-    return missing
 
 
 def _arrays(model: Model) -> dict[str, Any]:

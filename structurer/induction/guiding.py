@@ -13,17 +13,18 @@ from itertools import count
 import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, count_pairs, owners_of
-from structurer.errors import StructurerError
+from structurer.errors import StructurerError, option
 from structurer.induction.evidence import tally_by_feature
 from structurer.induction.features import Bags
 from structurer.induction.kernels.lanes import padded
-from structurer.induction.model import Model
+from structurer.induction.model import HeadingTagger, Model
 from structurer.induction.names import propose_names
 from structurer.induction.profile import Profile
 from structurer.induction.taggers import Batch, GuidedTagger
 from structurer.tags.guide import Guide, GuideTag
-from structurer.tags.partitions import GUIDED
+from structurer.tags.partitions import GUIDED, HEADINGS
 from structurer.tags.tree import Cluster, Tag, Tree
+from structurer.text.headings import Headings, heading_key
 from structurer.text.tokens import Tokens, tokenise_chunks
 from structurer.text.words import words_of
 
@@ -42,6 +43,9 @@ _MIXING_ROUNDS = 15
 _TRUST = 0.3
 """In the likelihoods that weigh the rungs. Full trust would leave one rung, and a mean of several is better."""
 _MOST_TRUSTED_CHUNKS = 100
+_CLAIMED_CHUNKS = 50
+"""The sections under a tag's headings together count as this many judged chunks."""
+_LEAST_HINTED_SHARE = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -49,45 +53,102 @@ class Anchors:
     seeded: Bools
     """(chunks, leaves): whether the chunk holds one of the leaf's seeds."""
     shown: Floats
-    """(chunks, leaves): the weight with which judgements and examples give the chunk to the leaf."""
+    """(chunks, leaves): the weight with which judgements, examples and headings give the chunk to the leaf."""
+    judged: Floats
+    """(chunks, leaves): the part of `shown` that comes from judgements."""
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class GuidedFields:
+    """How a guide regroups the fields that headings gave."""
+
+    size: int
+    """The number of leaves: the guide's, then those that were found."""
+    leaf_of_heading: Ints
+    is_released: Bools
+    """The headings whose sections hold several of the guide's leaves, and so must not govern them."""
+    labels: Ints
+    """For each chunk, the leaf that the guide's hints give it."""
+    is_fixed: Bools
+    """The chunks whose label no heading could teach."""
+    anchors: Anchors
 
 
 def check_guide(guide: Guide, tags: int | None) -> None:
     listed = len(guide.leaves)
     if tags is not None and tags < listed:
-        raise StructurerError(f"The guide lists {listed} leaf tags, so --tags cannot be {tags}.")
+        raise StructurerError(f"The guide lists {listed} leaf tags, so {option('tags')} cannot be {tags}.")
     if listed < 2 and not guide.leaves_room and tags is None:
         raise StructurerError("The guide lists one tag. Add another, or a line '...' to let more be found.")
 
 
 def follow_guide(model: Model, guide: Guide, tokens: Tokens) -> tuple[Model, Tree]:
     """The model with a guided partition, and the guide's tree over it. The texts include the judged ones."""
-    chunks, leaves = model.chunks(tokens), guide.leaves
-    examples = [example for leaf in leaves for example in leaf.examples]
-    example_bags = model.vocabulary.bags(tokenise_chunks(examples, [[(0, len(example))] for example in examples]))
-    anchors = find_anchors(guide, tokens, chunks.bags, example_bags)
-    if not anchors.seeded.any() and not anchors.shown.any():
-        cause = "Nothing in the guide matches these texts. Give its tags seed words, examples or judgements."
-        raise StructurerError(" ".join([cause, *anchors.notes[:3]]))
-
-    ladder = model.posteriors(chunks)
-    tagger = _estimate(model, guide, anchors, ladder, chunks, tokens.chunk_weights)
+    chunks = model.chunks(tokens)
+    anchors, ladder = _find_anchors(model, guide, tokens, chunks.bags, {}), model.ladder(chunks)
+    tagger = _estimate(model, guide, anchors, ladder, model.summary.cut - 2, chunks, tokens.chunk_weights)
     labels = tagger.posteriors(chunks, ladder).argmax(axis=1)
-    tree = _tree(guide, tagger.cluster_count)
-    names = propose_names(tree, Profile(tokens, labels, tagger.cluster_count))
-    notes = [*model.summary.notes, *anchors.notes]
-    for leaf, size in zip(leaves, np.bincount(labels, minlength=len(leaves)), strict=False):
-        if not size:
+    tree = guide_tree(guide, tagger.cluster_count, GUIDED)
+    names = propose_names(tree, Profile(tokens, labels, tagger.cluster_count), model.summary.options.embeddings)
+    model = with_guide_notes(model, tree, anchors, labels)
+    return replace(model, taggers={**model.taggers, GUIDED: tagger}), tree.renamed(names)
+
+
+def claimed_headings(guide: Guide, headings: Headings) -> dict[int, int]:
+    """The leaf of each known heading that the guide lists, or that equals a leaf's name or seed. Both are from 0."""
+    claims: dict[int, int] = {}
+    kinds = zip(*((leaf.headings, [leaf.name], leaf.seeds) for leaf in guide.leaves), strict=True)
+    for kind in kinds:
+        for leaf, hints in enumerate(kind):
+            for number in filter(None, (headings.numbers.get(heading_key(hint)) for hint in hints)):
+                claims.setdefault(number - 1, leaf)
+    return claims
+
+
+def guide_fields(model: Model, guide: Guide, tokens: Tokens, claims: dict[int, int]) -> GuidedFields:
+    """A field goes whole to the leaf that claims one of its headings, or else to the one that most of it is like."""
+    headings, chunks = model.taggers[HEADINGS], model.chunks(tokens)
+    assert isinstance(headings, HeadingTagger)
+    anchors, fields = _find_anchors(model, guide, tokens, chunks.bags, claims), model.field_posteriors(tokens)
+    tagger = _estimate(model, guide, anchors, [fields], 0, chunks, tokens.chunk_weights)
+    labels, size = tagger.posteriors(chunks, [fields]).argmax(axis=1), tagger.cluster_count
+    held = count_pairs(fields.argmax(axis=1), labels, (fields.shape[1], size))
+    leaf_of_field, claimed = held.argmax(axis=1), headings.fields[list(claims)]
+    leaf_of_field[claimed] = list(claims.values())
+    has_no_field = ~np.isin(np.arange(size), leaf_of_field)
+    is_released = np.isin(headings.fields, held[:, has_no_field & held.any(axis=0)].argmax(axis=0))
+    listed = {heading_key(heading) for leaf in guide.leaves for heading in leaf.headings}
+    is_released &= [heading_key(heading) not in listed for heading in model.partitions.headings]
+
+    has_no_heading = ~np.isin(np.arange(size), leaf_of_field[headings.fields[~is_released]])
+    labels = np.where(has_no_field[labels], labels, leaf_of_field[fields.argmax(axis=1)])
+    is_judged = anchors.judged.max(axis=1) > 0.5
+    labels[is_judged] = anchors.judged[is_judged].argmax(axis=1)
+    is_fixed = has_no_heading[labels] | is_judged
+    return GuidedFields(size, leaf_of_field[headings.fields], is_released, labels, is_fixed, anchors)
+
+
+def with_guide_notes(model: Model, tree: Tree, anchors: Anchors, labels: Ints) -> Model:
+    """The model, saying which leaves the guide gave, and which of those hardly follow their hints."""
+    notes, doubts = [*model.summary.notes, *anchors.notes], dict(model.summary.doubts)
+    hinted = anchors.seeded | (anchors.shown > 0)
+    for number, leaf in enumerate(tree.leaves[: hinted.shape[1]]):
+        cluster, went = str(leaf.clusters[0]), labels[hinted[:, number]] == number
+        if number not in labels:
             notes.append(f"No chunk went to {leaf.name}. Give it more seeds or examples.")
+            doubts[cluster] = "No chunk went to it."
+        elif len(went) and went.mean() < _LEAST_HINTED_SHARE:
+            doubts[cluster] = f"Only {went.mean():.0%} of the chunks that the guide points to went to it."
     paths = tuple(tree.path(leaf) for leaf in tree.leaves if leaf.guided)
-    summary = replace(model.summary, cut=tagger.cluster_count, notes=tuple(notes), guided=paths)
-    return replace(model, summary=summary, taggers={**model.taggers, GUIDED: tagger}), tree.renamed(names)
+    summary = replace(model.summary, cut=len(tree.leaves), notes=tuple(notes), guided=paths, doubts=doubts)
+    return replace(model, summary=summary)
 
 
 def _estimate(
-    model: Model, guide: Guide, anchors: Anchors, ladder: list[Floats], chunks: Batch, weights: Floats
+    model: Model, guide: Guide, anchors: Anchors, ladder: list[Floats], cut: int, chunks: Batch, weights: Floats
 ) -> GuidedTagger:
+    """`cut` is the place in `ladder` of the partition whose unclaimed clusters may become tags."""
     seeds = anchors.seeded * (weights / np.maximum(anchors.seeded.sum(axis=1), 1))[:, None]
     # Frequent seeds are weaker signs than their number says, and rare ones stronger.
     seeds = _scaled(seeds / np.sqrt(seeds.sum(axis=0) + 1), 1)
@@ -100,7 +161,7 @@ def _estimate(
     mixing = np.zeros_like(hinted)
     mixing[rung_of >= used[0]] = mix_rungs(ladder[used[0] - 2 :], [hinted[rung_of == k] for k in used], anchors.shown)
     support = hinted + np.einsum("ck,ct->kt", clusters, anchors.shown)
-    free = _free_clusters(model, guide, support, clusters.sum(axis=0), rung_of)
+    free = _free_clusters(model, guide, support, clusters.sum(axis=0), np.flatnonzero(rung_of == cut + 2))
 
     hints = _SEEDS_FOR_WORDS * seeds + anchors.shown
     predicted = np.einsum("ck,kt->ct", clusters, mixing)
@@ -111,10 +172,9 @@ def _estimate(
     return GuidedTagger(mixing.astype(np.float32), word_weights.astype(np.float32), free)
 
 
-def _free_clusters(model: Model, guide: Guide, support: Floats, sizes: Floats, rung_of: Ints) -> Ints:
+def _free_clusters(model: Model, guide: Guide, support: Floats, sizes: Floats, candidates: Ints) -> Ints:
     """The clusters that become tags of their own: those of the cut that the guide says least about."""
     listed, wanted = support.shape[1], model.summary.options.tags
-    candidates = np.flatnonzero(rung_of == model.summary.cut)
     claimed = candidates[support[candidates].argmax(axis=0)[support[candidates].any(axis=0)]]
     free = np.setdiff1d(candidates, claimed)
     room = wanted - listed if wanted else len(free) * guide.leaves_room
@@ -130,12 +190,12 @@ def _by_feature(chunks: Batch, per_chunk: Floats) -> Floats:
     return tally_by_feature(chunks.bags, padded(per_chunk))[:, : per_chunk.shape[1]]
 
 
-def _tree(guide: Guide, leaf_count: int) -> Tree:
+def guide_tree(guide: Guide, leaf_count: int, partition: str) -> Tree:
     """Leaf n is cluster n. The tags that were found follow the guide's, with no name yet."""
     numbers, parent_ids = iter(range(1, leaf_count + 1)), count(leaf_count + 1)
 
     def leaf(name: str, number: int) -> Tag:
-        return Tag(number, name, clusters=(Cluster(GUIDED, number),), guided=bool(name))
+        return Tag(number, name, clusters=(Cluster(partition, number),), guided=bool(name))
 
     def grown(tags: tuple[GuideTag, ...]) -> Iterator[Tag]:
         for tag in tags:
@@ -147,11 +207,13 @@ def _tree(guide: Guide, leaf_count: int) -> Tree:
     return Tree((*grown(guide.tags), *(leaf("", number) for number in numbers)))
 
 
-def find_anchors(guide: Guide, tokens: Tokens, bags: Bags, example_bags: Bags) -> Anchors:
-    """`example_bags` has a row for each example of the guide, in order."""
+def _find_anchors(model: Model, guide: Guide, tokens: Tokens, bags: Bags, claims: dict[int, int]) -> Anchors:
     leaves, notes = guide.leaves, []
+    examples = [example for leaf in leaves for example in leaf.examples]
+    example_bags = model.vocabulary.bags(tokenise_chunks(examples, [[(0, len(example))] for example in examples]))
+    known = model.summary.chunker.headings or Headings()
     seeded = np.zeros((tokens.chunk_count, len(leaves)), dtype=np.bool_)
-    shown = np.zeros(seeded.shape)
+    shown, judged = np.zeros(seeded.shape), np.zeros(seeded.shape)
     nearest = iter(_nearest_chunks(bags, example_bags))
     for column, leaf in enumerate(leaves):
         for seed in leaf.seeds:
@@ -164,6 +226,10 @@ def find_anchors(guide: Guide, tokens: Tokens, bags: Bags, example_bags: Bags) -
             shown[neighbours, column] += _EXAMPLE_WEIGHT / _NEIGHBOURS
             if not len(neighbours):
                 notes.append(f"The example '{example}' of {leaf.name} shares no word with the texts.")
+        unknown = (heading for heading in leaf.headings if heading_key(heading) not in known.numbers)
+        notes += [f"The heading '{heading}' of {leaf.name} was not found as a heading." for heading in unknown]
+        governed = np.isin(tokens.heading_numbers, [heading + 1 for heading in claims if claims[heading] == column])
+        shown[governed, column] += _CLAIMED_CHUNKS / max(governed.sum(), 1)
 
     columns = {leaf.name: column for column, leaf in enumerate(leaves)}
     documents = {text: number for number, text in enumerate(tokens.texts)}
@@ -171,8 +237,11 @@ def find_anchors(guide: Guide, tokens: Tokens, bags: Bags, example_bags: Bags) -
         first, last = tokens.chunk_offsets[documents[text] : documents[text] + 2]
         starts, ends = tokens.bounds[first:last].T
         overlap = np.maximum(np.minimum(ends, end) - np.maximum(starts, start), 0)
-        shown[first:last, columns[tag]] += overlap / (ends - starts)
-    return Anchors(seeded, shown, notes)
+        judged[first:last, columns[tag]] += overlap / (ends - starts)
+    if not seeded.any() and not shown.any() and not judged.any():
+        cause = "Nothing in the guide matches these texts. Give its tags seed words, examples or judgements."
+        raise StructurerError(" ".join([cause, *notes[:3]]))
+    return Anchors(seeded, shown + judged, judged, notes)
 
 
 def _holders(seed: str, tokens: Tokens) -> Ints:

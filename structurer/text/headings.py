@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -47,6 +47,7 @@ _LEAD = re.compile(
     r"|[A-ZÀ-Þ][a-zà-ÿ]{2,}(?: [A-Za-zÀ-ÿ]+){0,2}(?:\.| [-–])(?= +[A-ZÀ-Þ\d]))"
 )
 _LEAD_AFTER_STOP = re.compile(rf"(?<=[.!?] ){_LEAD.pattern}")
+_DIGITS = re.compile(r"\d+")
 _SPACE = re.compile(r"\s*")
 _VALUE = re.compile(r"[^\r\n]{1,60}(?<![.!?:。])(?=\r?\n\s*+(?![-–*+•·\d]))")
 
@@ -109,6 +110,14 @@ class Headings:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {heading_key(heading): number for number, heading in enumerate(self.known, start=1) if heading}
+
+    def keeping(self, words: Container[str]) -> "Headings":
+        """With only the headings that are made of these folded words. The others keep their numbers."""
+
+        def is_kept(heading: str) -> bool:
+            return all(_DIGITS.sub("0", word) in words for word in words_of(heading))
+
+        return replace(self, known=tuple(heading if is_kept(heading) else "" for heading in self.known))
 
     def sections(self, body: Body) -> list[Section]:
         """In the order of their starts."""
