@@ -159,7 +159,7 @@ def _split_up_to(model: Model, tree: Tree, tokens: Tokens, wanted: int) -> tuple
     """Name the tags that have no name. Where the headings give too few leaves, divide the largest by their words."""
     while True:
         leaves = LeafFinder(tree, model.partitions).leaves(model.assign(tokens)[0])
-        tree = name_new_tags(tree, tokens, leaves, RESERVED_TAGS)
+        tree = name_new_tags(tree, tokens, leaves, model.summary.options)
         missing = wanted - len(tree.leaves)
         if missing <= 0:
             return model, tree

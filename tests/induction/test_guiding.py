@@ -103,7 +103,7 @@ def test_guided_tags_can_be_edited_applied_and_built_again(guided, tmp_path):
     [
         ("a: zzyzx\nb", {}, "Nothing in the guide matches.*zzyzx"),
         ("a: beach", {}, "lists one tag"),
-        (NESTED, {"tags": 3}, "--tags cannot be 3"),
+        (NESTED, {"tags": 3}, "`tags` cannot be 3"),
         ("# nothing", {}, "lists no tag"),
         ("a: x\nrates&program: y", {}, "line 2.*'rates-program'"),
         ("a: x\na: y", {}, "line 2.*already on line 1"),
