@@ -135,7 +135,9 @@ class Groups:
     def join_down_to(self, count: int) -> None:
         """Small fields join their relatives first."""
         while len(alive := self.alive.tolist()) > count:
-            shares = self._words[alive] / self._words[alive].sum() + self._meetings[alive, alive] / self._headed_texts / 100
+            shares = (
+                self._words[alive] / self._words[alive].sum() + self._meetings[alive, alive] / self._headed_texts / 100
+            )
             distances = np.maximum(1.5 - self._all_relatedness(alive), 0.1)
             costs = np.sqrt(np.minimum.outer(shares, shares)) * distances**2
             claimed = self._claims[alive] >= 0

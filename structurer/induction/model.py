@@ -24,7 +24,7 @@ class HeadingTagger:
     """A chunk's cluster is the known heading that governs it, if any."""
 
     fields: Ints
-    """For each heading, its cluster of FIELDS, from 0; or -1 if a guide divides its sections, so that it governs none."""
+    """For each heading, its cluster of FIELDS, from 0; or -1 if a guide divides its sections."""
 
     @property
     def cluster_count(self) -> int:
@@ -71,7 +71,8 @@ class Model:
     def field_posteriors(self, tokens: Tokens, chunks: Batch | None = None) -> Floats:
         """(chunks, fields), of a model that follows headings. `chunks` saves work, if it is at hand."""
         tagger, headings = self.taggers[FIELDS], self.taggers[HEADINGS]
-        assert isinstance(tagger, ContextTagger) and isinstance(headings, HeadingTagger)
+        assert isinstance(tagger, ContextTagger)
+        assert isinstance(headings, HeadingTagger)
         if chunks is not None and not tokens.is_heading.any():
             return tagger.posteriors(chunks)
         fixed, is_text = headings.fields_of(tokens), ~tokens.is_heading
@@ -91,13 +92,13 @@ class Model:
         """The section of an unknown heading is one field, chosen by its text and by the heading's own words."""
         members = np.flatnonzero(tokens.new_sections >= 0)
         starts, sections = np.unique(tokens.new_sections[members], return_inverse=True)
+        if not len(starts):
+            return
         words = np.diff(tokens.token_offsets)[members] * ~tokens.is_heading[members]
         odds = np.full((len(starts), posteriors.shape[1]), 1e-3)
         np.add.at(odds, sections, posteriors[members] * words[:, None])
-        documents = owners_of(tokens.chunk_offsets)[starts].tolist()
-        spelt = [tokens.texts[document][slice(*tokens.bounds[start])] for document, start in zip(documents, starts)]
-        if not spelt:
-            return
+        documents = owners_of(tokens.chunk_offsets)
+        spelt = [tokens.texts[documents[chunk]][slice(*tokens.bounds[chunk])] for chunk in starts]
         likeness = wording_likeness(spelt, self.partitions.headings)
         for number in range(posteriors.shape[1]):
             odds[:, number] *= np.exp(_WORDING_STRENGTH * likeness[:, headings.fields == number].max(axis=1, initial=0))

@@ -85,20 +85,28 @@ def _free_fields(tokens: Tokens, cut: Ints, top: Ints, most: int) -> Ints:
     could = np.bincount(top, words) * words[in_headed_text].sum() / words.sum()
     is_free = is_open & (np.bincount(top, words * ~is_open) < _UNNAMED * could)[top]
     sizes = np.bincount(cut, words * is_free)
-    kept = [cluster for cluster in np.argsort(-sizes, kind="stable") if sizes[cluster] >= _LEAST_FREE_SHARE * words.sum()]
+    kept = [
+        cluster for cluster in np.argsort(-sizes, kind="stable") if sizes[cluster] >= _LEAST_FREE_SHARE * words.sum()
+    ]
     field_of_cluster = np.full(len(sizes), -1)
     field_of_cluster[kept[:most]] = np.arange(len(kept[:most]))
     return np.where(is_free, field_of_cluster[cut], -1)
 
 
-def _with_fields(model: Model, tokens: Tokens, size: int, field_of_heading: Ints, start: Ints, is_fixed: Bools) -> Model:
+def _with_fields(
+    model: Model, tokens: Tokens, size: int, field_of_heading: Ints, start: Ints, is_fixed: Bools
+) -> Model:
     """Fit the fields. A chunk that no heading governs starts in its field of `start`, if that is not -1."""
     headings = HeadingTagger(field_of_heading)
     governed = headings.fields_of(tokens)
     start = np.where(governed >= 0, governed, start)
     # Headings are left out, so that the model knows a field by its text and finds it where it has no heading.
     is_text = ~tokens.is_heading
-    text, start, fixed = tokens.select(is_text), start[is_text], np.where((governed >= 0) | is_fixed, start, -1)[is_text]
+    text, start, fixed = (
+        tokens.select(is_text),
+        start[is_text],
+        np.where((governed >= 0) | is_fixed, start, -1)[is_text],
+    )
     weights = (text.chunk_weights * np.where(start >= 0, 1, _OPEN_WEIGHT)).astype(np.float32)
     context = Context(model.chunks(text), weights, fixed)
     state = replace(context.start(np.maximum(start, 0), size), posteriors=padded(np.eye(size + 1)[start, :size]))
