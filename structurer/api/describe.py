@@ -7,10 +7,13 @@ import numpy as np
 
 from structurer.arrays import Ints, distinct
 from structurer.corpus.corpus import Corpus, as_corpus
-from structurer.corpus.sample import CorpusSample
+from structurer.corpus.sample import first_documents
 from structurer.induction.flow import Rung
+from structurer.induction.profile import Profile
 from structurer.tags.partitions import HEADINGS, is_merger
 from structurer.tags.tree import Tag
+
+_SAMPLED_CHUNKS = 20_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ def describe(corpus: Corpus | str | Path, *, words: int = 8, examples: int = 2) 
     """Sizes count every chunk. Words and typical chunks come from a sample of the documents."""
     corpus = as_corpus(corpus)
     tree, summary, partitions = corpus.tree, corpus.card.summary, corpus.card.partitions
-    sample = CorpusSample(corpus)
+    sample = first_documents(corpus.store, corpus.chunks, corpus.store.numbers_by_hash(), _SAMPLED_CHUNKS)
+    profile = Profile(sample.tokens, corpus.leaves[sample.rows], len(tree.leaves))
     chunk_texts = sample.tokens.chunk_texts()
     leaf_sizes = np.bincount(corpus.leaves, minlength=len(tree.leaves))
     uses, headed_sizes = _heading_uses(corpus)
@@ -73,8 +77,8 @@ def describe(corpus: Corpus | str | Path, *, words: int = 8, examples: int = 2) 
             origin=tag.origin_text,
             chunks=chunks,
             share=chunks / max(len(corpus.chunks), 1),
-            words=sample.profile.discriminant_words(leaves, words),
-            typical=[chunk_texts[chunk] for chunk in sample.profile.typical_chunks(leaves, examples)],
+            words=profile.discriminant_words(leaves, words),
+            typical=[chunk_texts[chunk] for chunk in profile.typical_chunks(leaves, examples)],
             children=[describe_tag(child) for child in tag.children],
             headings=sorted((use for use in own if use.chunks or not len(corpus)), key=lambda use: -use.documents),
             headed_share=float(headed_sizes[leaves].sum()) / max(chunks, 1),

@@ -11,6 +11,7 @@ from structurer.arrays import Ints
 from structurer.corpus.folder import Folder, damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.corpus.model_file import card_of, load_model
+from structurer.corpus.splits import recorded_splits, recorded_tagger
 from structurer.corpus.store import Store
 from structurer.errors import StructurerError
 from structurer.files import NewerFormat
@@ -43,6 +44,7 @@ def inherit(
 
     rebuild = _Rebuild(folder, content, history, tokenise(sample, model.summary.chunker), reporter)
     model, tags = rebuild.run(generation, store, model, tree, card)
+    tags.history.splits = recorded_splits(model)
     latest = folder.read(TAGS, generation)
     if latest and latest != tags.text.encode() and not (rebuild.is_unchanged and latest == content):
         reporter.note(f"The old tag file is kept as {folder.keep_old_tags(latest)}.")
@@ -97,11 +99,10 @@ class _Rebuild:
         return model, card, shares_texts
 
     def _is_for(self, card: ModelCard) -> bool:
-        texts = [version.text for version in self._history.versions[-1:]]
         with suppress(StructurerError):
-            texts.append(decode_tags(self._content, self._folder.path / TAGS))
-        ids = [line[1] for text in texts if (line := MODEL_LINE.search(text))]
-        return ids[-1:] == [card.id]
+            if line := MODEL_LINE.search(decode_tags(self._content, self._folder.path / TAGS)):
+                return line[1] == card.id
+        return self._history.model_id == card.id
 
     def _old_tags(self, card: ModelCard) -> TagState | None:
         """From the tag file or, where that has a mistake, from its last sound version."""
@@ -119,15 +120,15 @@ class _Rebuild:
         return None
 
     def _remake_splits(self, model: Model) -> Model:
-        for within, parts in self._history.splits:
-            if any(cluster.partition not in model.taggers for cluster in within):
+        for split in self._history.splits:
+            if not all(map(model.partitions.has, split.within)):
                 break
-            members = members_of(within, model.assign(self._tokens)[0], model.partitions)
-            if not (tagger := split_tagger(model, self._tokens, members, parts)):
-                break
-            model, _ = with_split(model, within, tagger)
-        if model.splits:
-            self._note("The splits were lost, and have been clustered again. Check that their parts' names still fit.")
+            if not (tagger := recorded_tagger(model, split)):
+                members = members_of(split.within, model.assign(self._tokens)[0], model.partitions)
+                if not (tagger := split_tagger(model, self._tokens, members, split.parts)):
+                    break
+                self._note("A split was lost, and has been clustered again. Check that its parts' names still fit.")
+            model, _ = with_split(model, split.within, tagger)
         return model
 
     def _coverage(self, model: Model) -> float:

@@ -7,25 +7,18 @@ import numpy as np
 
 from structurer.api.edit import locked, saved
 from structurer.arrays import Ints, positions_of
-from structurer.corpus.chunk_table import ChunkTable
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.drift import Tally
-from structurer.corpus.folder import link_missing
-from structurer.corpus.model_file import card_of, load_model, save_model
-from structurer.corpus.sample import CorpusSample
+from structurer.corpus.model_file import card_of
+from structurer.corpus.sample import FITTED_CHUNKS, first_documents, holders_of
+from structurer.corpus.splits import Splitting, recorded_splits
 from structurer.errors import StructurerError, option
 from structurer.induction.flow import grow_tree
-from structurer.induction.kernels.likeliest import RANKS
-from structurer.induction.model import Model
-from structurer.induction.splitting import name_new_tags, split_tagger, with_split
+from structurer.induction.splitting import name_new_tags
 from structurer.reporting import SILENT, Reporter
 from structurer.tags import edits
 from structurer.tags.carrying import drafts_of, leaves_within, spare_ids
 from structurer.tags.partitions import LeafFinder, is_merger
 from structurer.tags.tree import MAX_TAGS, Tag, Tree
-
-_FITTED_CHUNKS = 80_000
-_BATCH_CHUNKS = 40_000
 
 
 def split_tag(
@@ -49,18 +42,17 @@ def split_tag(
         leaf = tags.tree.find(tag)
         if leaf.children:
             raise StructurerError(f"'{leaf.name}' is a parent. Split one of its leaves, or merge it into one first.")
-        members = corpus.inside(leaf, slice(None))
-        by_hash = corpus.store.numbers_by_hash()
-        holders = by_hash[np.isin(by_hash, corpus.chunks.document_of_chunk[members])]
-        sample, model = CorpusSample(corpus, _FITTED_CHUNKS, holders), load_model(corpus.generation)
-        if not (tagger := split_tagger(model, sample.tokens, members[sample.rows], parts, seed)):
+        splitting = Splitting(corpus.generation, corpus.store)
+        if not (tagger := splitting.find(leaf.clusters, parts, seed)):
             raise StructurerError(f"'{leaf.name}' has too few different chunks to fill {parts} parts.")
-        model, clusters = with_split(model, leaf.clusters, tagger)
-        table = _with_last_column(corpus, model, holders, sample, reporter)
+        clusters = splitting.add(leaf.clusters, tagger, reporter)
+        model, table = splitting.model, splitting.table
+        holders = holders_of(corpus.store, table, splitting.members(leaf.clusters))
+        sample = first_documents(corpus.store, table, holders, FITTED_CHUNKS)
 
         sizes = np.bincount(table.clusters[:, -1], minlength=parts + 1)
         clusters.sort(key=lambda cluster: -sizes[cluster.number])
-        tags.card = card_of(model, corpus.card.id)
+        tags.card, tags.history.splits = card_of(model, corpus.card.id), recorded_splits(model)
         tree = edits.split(tags.tree, leaf, clusters, tags.history.new_ids())
         leaves = LeafFinder(tree, model.partitions).leaves(table.clusters[sample.rows])
         tree = name_new_tags(tree, sample.tokens, leaves, model.summary.options, tags.history.owners(tags.tree))
@@ -71,34 +63,12 @@ def split_tag(
             tree = edits.renamed(tree, child, name)
         tags.change(f"split {leaf.name} into {parts}", tree, drafts)
 
-        fitted = Tally.load(corpus.generation)
-        weight = fitted.of(leaf)[0] / members.sum()
-        fitted.count(clusters[0].partition, table.clusters[:, -1], table.confidence[:, -1], weight)
         with corpus.folder.new_generation() as generation:
-            table.save(generation)
-            save_model(model, corpus.card.id, generation)
-            fitted.save(generation)
-            link_missing(corpus.generation, generation)
+            splitting.write(generation)
             if not corpus.is_current():
                 raise StructurerError("The tag file was saved while the split ran, and is left as saved. Split again.")
             tags.write(generation)
         return Corpus.open(corpus.folder.path)
-
-
-def _with_last_column(
-    corpus: Corpus, model: Model, holders: Ints, first: CorpusSample, reporter: Reporter
-) -> ChunkTable:
-    """The chunk table with the model's newest split, which concerns the `holders` only. `first` is their start."""
-    clusters, confidence = np.zeros((2, len(corpus.chunks), RANKS), dtype=np.uint8)
-    with reporter.stage("Splitting", len(holders)) as advance:
-        batch = first
-        while len(batch.numbers):
-            for whole, assigned in zip((clusters, confidence), model.rank(batch.tokens), strict=True):
-                whole[batch.rows] = assigned[:, -1]
-            advance(len(batch.numbers))
-            holders = holders[len(batch.numbers) :]
-            batch = CorpusSample(corpus, _BATCH_CHUNKS, holders)
-    return corpus.chunks.with_partition(clusters, confidence)
 
 
 def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter = SILENT) -> Corpus:
@@ -106,13 +76,12 @@ def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter =
     with locked(corpus) as corpus:
         top = len(corpus.card.summary.rungs) + 1
         if not 2 <= leaves <= top:
-            more = (
-                f" For more, split a leaf, or build again with {option('tags')} {leaves}."
-                if top < leaves <= MAX_TAGS
-                else ""
-            )
-            raise StructurerError(f"This corpus's ladder has from 2 to {top} tags, not {leaves}.{more}")
-        sample, tags = CorpusSample(corpus, _FITTED_CHUNKS), corpus.tag_state()
+            message = f"This corpus's ladder has from 2 to {top} tags, not {leaves}."
+            if top < leaves <= MAX_TAGS:
+                message += f" For more, split a leaf, or build again with {option('tags')} {leaves}."
+            raise StructurerError(message)
+        sample = first_documents(corpus.store, corpus.chunks, corpus.store.numbers_by_hash(), FITTED_CHUNKS)
+        tags = corpus.tag_state()
         if not len(sample.rows):
             raise StructurerError(f"{corpus.folder.path} holds no text to grow a tree from. Add some first.")
         tokens, clusters = sample.tokens, corpus.chunks.clusters[sample.rows]

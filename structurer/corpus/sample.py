@@ -1,29 +1,35 @@
-"""Part of a corpus, tokenised again: enough to say what its tags hold, or to divide one."""
+"""Part of a corpus, tokenised again: enough to say what its tags hold, or to split one."""
 
-from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Ints, take_groups
-from structurer.corpus.corpus import Corpus
-from structurer.induction.profile import Profile
-from structurer.text.tokens import tokenise_chunks
+from structurer.arrays import Bools, Ints, take_groups
+from structurer.corpus.chunk_table import ChunkTable
+from structurer.corpus.store import Store
+from structurer.text.tokens import Tokens, tokenise_chunks
 
-SAMPLED_CHUNKS = 20_000
+FITTED_CHUNKS = 80_000
 
 
-class CorpusSample:
-    def __init__(self, corpus: Corpus, chunks: int = SAMPLED_CHUNKS, among: Ints | None = None) -> None:
-        """The first documents, by hash or as `among` lists them, that hold so many chunks between them."""
-        numbers = corpus.store.numbers_by_hash() if among is None else among
-        self.numbers = numbers[: np.searchsorted(np.cumsum(corpus.chunks.chunk_counts[numbers]), chunks) + 1]
-        offsets, self.rows = take_groups(corpus.chunks.chunk_offsets, self.numbers)
-        bounds = corpus.chunks.bounds[self.rows].tolist()
-        self._corpus = corpus
-        texts = [document.text for document in corpus.store.documents(self.numbers)]
-        self.tokens = tokenise_chunks(texts, [bounds[a:b] for a, b in pairwise(offsets.tolist())])
+class Sample(NamedTuple):
+    numbers: Ints
+    rows: Ints
+    """Of its chunks, in the chunk table."""
+    tokens: Tokens
 
-    @cached_property
-    def profile(self) -> Profile:
-        return Profile(self.tokens, self._corpus.assignments(self.rows)[0], len(self._corpus.tree.leaves))
+
+def first_documents(store: Store, table: ChunkTable, numbers: Ints, chunk_count: int) -> Sample:
+    """The first of these documents that hold so many chunks between them."""
+    numbers = numbers[: np.searchsorted(np.cumsum(table.chunk_counts[numbers]), chunk_count) + 1]
+    offsets, rows = take_groups(table.chunk_offsets, numbers)
+    bounds = table.bounds[rows].tolist()
+    by_document = [bounds[first:last] for first, last in pairwise(offsets.tolist())]
+    return Sample(numbers, rows, tokenise_chunks(list(store.texts(numbers)), by_document))
+
+
+def holders_of(store: Store, table: ChunkTable, members: Bools) -> Ints:
+    """The documents that hold any of the member chunks, by hash."""
+    by_hash = store.numbers_by_hash()
+    return by_hash[np.isin(by_hash, table.document_of_chunk[members])]

@@ -1,14 +1,22 @@
 """What the tags have been: versions of the tag file to go back to, former names, and the heirs of lost ids."""
 
+import base64
+import codecs
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
+import numpy as np
+
+from structurer.arrays import Floats
 from structurer.files import FORMAT_VERSION, check_format
 from structurer.tags.carrying import Draft
-from structurer.tags.tag_file import FIRST_HAND_ID
+from structurer.tags.tag_file import FIRST_HAND_ID, MODEL_LINE
 from structurer.tags.tree import Cluster, Tag, Tree, ids_named
 
 HISTORY = "tag-history.json"
@@ -24,6 +32,33 @@ class Version:
     drafts: dict[int, Draft]
 
 
+class RecordedSplit(NamedTuple):
+    """All that another copy of the folder needs to make the same split."""
+
+    within: tuple[Cluster, ...]
+    parts: int
+    packed_weights: str = ""
+    """Without them, the split can only be clustered again. They are numbers, and give away no word."""
+
+    @classmethod
+    def of(cls, within: tuple[Cluster, ...], weights: Floats) -> "RecordedSplit":
+        return cls(within, weights.shape[1], base64.b64encode(zlib.compress(weights.astype("<f4").tobytes())).decode())
+
+    def weights(self, feature_count: int) -> Floats | None:
+        """(features, parts), or None if they are missing or of another shape."""
+        try:
+            size = 4 * feature_count * self.parts
+            unpacked = zlib.decompressobj().decompress(base64.b64decode(self.packed_weights), size + 1)
+            return np.frombuffer(unpacked, "<f4").reshape(feature_count, self.parts)
+        except (ValueError, OverflowError, zlib.error):
+            return None
+
+
+@dataclass(frozen=True)
+class _Header:
+    format: int
+
+
 @dataclass
 class TagHistory:
     versions: list[Version] = field(default_factory=list)
@@ -32,29 +67,25 @@ class TagHistory:
     heirs: dict[int, int] = field(default_factory=dict)
     clusters: dict[int, frozenset[Cluster]] = field(default_factory=dict)
     """Of each tag of the last tree seen."""
-    splits: list[tuple[tuple[Cluster, ...], int]] = field(default_factory=list)
-    """The clusters that S1, S2 … divide, and into how many parts: enough to make them again."""
+    splits: list[RecordedSplit] = field(default_factory=list)
+    """S1, S2 …"""
     last_id: int = 0
 
     @classmethod
     def read(cls, content: bytes, source: Path) -> "TagHistory":
         """A history that is missing or damaged starts again: the tags themselves do not depend on it."""
+        content = content.removeprefix(codecs.BOM_UTF8)
         try:
-            saved = json.loads(content)
-            check_format(saved["format"], source)
-            return cls(
-                [
-                    Version(each["action"], each["text"], {int(id_): Draft(*d) for id_, d in each["drafts"].items()})
-                    for each in saved["versions"]
-                ],
-                dict(saved["paths"]),
-                {int(id_): heir for id_, heir in saved["heirs"].items()},
-                {int(id_): frozenset(Cluster(*c) for c in held) for id_, held in saved["clusters"].items()},
-                [(tuple(Cluster(*c) for c in within), parts) for within, parts in saved["splits"]],
-                int(saved["last_id"]),
-            )
-        except (ValueError, LookupError, TypeError, AttributeError):
+            check_format(msgspec.json.decode(content, type=_Header).format, source)
+            return msgspec.json.decode(content, type=cls)
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             return cls()
+
+    @property
+    def model_id(self) -> str | None:
+        """Of the last version."""
+        line = MODEL_LINE.search(self.versions[-1].text) if self.versions else None
+        return line[1] if line else None
 
     def text(self) -> str:
         fields = {"format": FORMAT_VERSION, **asdict(self)}

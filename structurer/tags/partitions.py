@@ -31,6 +31,9 @@ class Partitions:
     def rungs(self) -> list[str]:
         return [partition for partition in self.sizes if partition.startswith("P")]
 
+    def has(self, cluster: Cluster) -> bool:
+        return 1 <= cluster.number <= self.sizes.get(cluster.partition, 0)
+
     def used_by(self, tree: Tree) -> list[str]:
         """The partitions that a tree's leaves draw on, directly or through splits, in the order of the columns."""
         used = {cluster.partition for leaf in tree.leaves for cluster in leaf.clusters}

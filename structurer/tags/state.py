@@ -10,7 +10,7 @@ from structurer.errors import StructurerError, did_you_mean, listed
 from structurer.files import write_together
 from structurer.tags import edits
 from structurer.tags.carrying import Carrier, Draft, Leaves, Overlap, drafts_of, is_named
-from structurer.tags.history import HISTORY, TagHistory, Version
+from structurer.tags.history import HISTORY, RecordedSplit, TagHistory, Version
 from structurer.tags.partitions import HEADINGS, Card
 from structurer.tags.tag_file import TAGS, Comments, format_tags, parse_tags
 from structurer.tags.tree import Tag, Tree
@@ -128,9 +128,9 @@ class TagState:
             self.history.clusters = {}
             self.history.heirs.update(heirs)
         self.history.see(tree)
-        self.history.splits = [
-            (within, self.card.partitions.sizes[split]) for split, within in self.card.partitions.splits.items()
-        ]
+        # A history that was lost no longer knows the model's splits.
+        for split, within in list(self.card.partitions.splits.items())[len(self.history.splits) :]:
+            self.history.splits.append(RecordedSplit(within, self.card.partitions.sizes[split]))
         text = format_tags(tree, self.card, self.comments, self.history.heirs)
         # Reading it back shows that what is about to be written will open.
         self.tree, self.comments = parse_tags(text, self.card, TAGS)

@@ -126,9 +126,9 @@ class _Parser:
         clusters = []
         for item in listing.replace(",", " ").split():
             parts = _CLUSTER.fullmatch(item)
-            if not parts or not 1 <= int(parts[2]) <= self._partitions.sizes.get(parts[1], 0):
+            if not parts or not self._partitions.has(cluster := Cluster(parts[1], int(parts[2]))):
                 self._outline.fail(number, f"this corpus has no cluster '{item}'.")
-            clusters.append(Cluster(parts[1], int(parts[2])))
+            clusters.append(cluster)
         return tuple(clusters)
 
     def _tag(self, line: Line[_Settings]) -> Tag:

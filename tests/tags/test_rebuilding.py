@@ -1,3 +1,4 @@
+import json
 import shutil
 import time
 from dataclasses import replace
@@ -142,3 +143,38 @@ def test_a_tag_file_saved_during_a_build_is_kept(folder, documents):
 
     build(documents, folder, reporter=Saver(), **OPTIONS)
     assert (folder / "tags.old-1.txt").read_text() == "saved meanwhile"
+
+
+def pull(source, target):
+    for name in ("tags.txt", "tag-history.json"):
+        shutil.copy(source / name, target)
+
+
+@pytest.mark.parametrize("own_split", [None, "a", "b"])
+def test_someone_elses_splits_come_with_their_tag_files(folder, tmp_path, documents, exported, own_split):
+    mine = shutil.copytree(folder, tmp_path / "mine")
+    if own_split:
+        split_tag(mine, own_split, 3, seed=1)
+    split_tag(folder, "b", names=["b1", "b2", "b3"], seed=7)
+    theirs = exported(split_tag(folder, "b1", names=["x", "y"]))
+    pull(folder, mine)
+    assert exported(mine) == theirs
+    assert exported(build(documents, mine, **OPTIONS)) == theirs
+    assert not structurer.undo_edit(mine).tree.has("x")
+
+
+def test_a_pulled_split_is_the_same_in_a_folder_of_other_texts(folder, tmp_path, documents, exported):
+    structurer.apply(folder, documents[:5], tmp_path / "mine")
+    split_tag(folder, "b", names=["b1", "b2"])
+    pull(folder, tmp_path / "mine")
+    assert exported(tmp_path / "mine") == exported(structurer.apply(folder, documents[:5], tmp_path / "theirs").corpus)
+
+
+def test_a_pulled_split_with_no_weights_is_clustered_again(folder, tmp_path, exported):
+    mine = shutil.copytree(folder, tmp_path / "mine")
+    theirs = exported(split_tag(folder, "b"))
+    pull(folder, mine)
+    history = json.loads((mine / "tag-history.json").read_text())
+    history |= {"format": 2, "splits": [split[:2] for split in history["splits"]]}
+    (mine / "tag-history.json").write_text(json.dumps(history))
+    assert exported(mine) == theirs
