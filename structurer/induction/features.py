@@ -9,7 +9,7 @@ import numpy as np
 
 from structurer.arrays import Floats, Ints, distinct, offsets_of, owners_of, take_groups
 from structurer.induction.entropy import Counts
-from structurer.induction.kernels.bags import fill_bags
+from structurer.induction.kernels.bags import fill_bags, find_codes
 from structurer.induction.landmarks import Landmarks
 from structurer.text.tokens import Tokens
 
@@ -150,8 +150,9 @@ class Vocabulary:
 
 def _features(codes: Ints, known: Ints, first: int) -> Ints:
     """The feature of each code, or -1, where the `known` codes are the features from `first` on."""
-    places = np.minimum(np.searchsorted(known, codes), len(known) - 1)
-    return np.where(known[places] == codes, first + places, -1)
+    slots, places = np.full(4 << len(known).bit_length(), -1, dtype=np.int32), np.empty(codes.shape, dtype=np.int32)
+    find_codes(codes.ravel(), known, slots, places.ravel())
+    return np.where(places >= 0, first + places, -1)
 
 
 def _frequent(codes: Ints, chunk_of_code: Ints, min_chunks: int) -> Ints:

@@ -15,6 +15,7 @@ from structurer.induction.landmarks import Landmarks
 from structurer.induction.model import Model
 from structurer.induction.names import named_tree
 from structurer.induction.options import FitOptions, FitSummary, Method
+from structurer.induction.sections import follow_headings
 from structurer.reporting import SILENT, Reporter
 from structurer.tags.guide import Guide
 from structurer.tags.tree import Tree
@@ -39,7 +40,9 @@ def fit(
         check_guide(guide, options.tags)
         bodies = [*bodies, *sorted({judged.body for judged in guide.judged}.difference(bodies))]
         options = replace(options, rungs=max(options.rungs, len(guide.leaves)))
-    chunker = choose_chunker(options.split, [body.text for body in bodies])
+    seeks_headings = options.headings == "auto" and options.method != Method.PAPER
+    listed = [heading for leaf in guide.leaves for heading in leaf.headings] if guide else []
+    chunker = choose_chunker(options.split, bodies, seeks_headings, listed)
     tokens = tokenise(bodies, chunker)
     _check_enough_text(tokens, options)
     landmarks = None
@@ -53,7 +56,7 @@ def fit(
     labels = [rung.labels for rung in ladder.rungs]
     rungs = tuple(measure_rungs(labels, [rung.score for rung in ladder.rungs]))
     notes = [f"The flattest mark is {chunker.marks!r}."] if options.split == "flattest" else []
-    if ladder.fell_back:
+    if ladder.fell_back and not chunker.knows_headings:
         notes.append(
             f"{ladder.fell_back}, so the method falls back to the paper's entropy criterion, whose tags may follow "
             "subjects rather than fields. --method context turns the fall-back off."
@@ -64,14 +67,20 @@ def fit(
         cut = gain_cut([rung.score for rung in rungs]) or rungs[-1].clusters
     else:
         cut = stable_cut(rungs).clusters
-        if not rungs[cut - 2].is_stable and not guide:
+        if not rungs[cut - 2].is_stable and not guide and not chunker.knows_headings:
             notes.append(f"No rung from P3 on is stable, so the cut is at the most stable one, P{cut}.")
-    if not guide:
+    if not guide and not chunker.knows_headings:
         notes += whole_document_notes(labels[cut - 2], tokens)
 
     summary = FitSummary(options, ladder.method, chunker, rungs, cut, tuple(notes))
     model = Model(summary, ladder.vocabulary, {f"P{k}": rung.tagger for k, rung in enumerate(ladder.rungs, start=2)})
-    return follow_guide(model, guide, tokens) if guide else (model, named_tree(labels[: cut - 1], tokens))
+    if chunker.knows_headings:
+        return follow_headings(model, tokens, guide)
+    return (
+        follow_guide(model, guide, tokens)
+        if guide
+        else (model, named_tree(labels[: cut - 1], tokens, options.embeddings))
+    )
 
 
 def _check_enough_text(tokens: Tokens, options: FitOptions) -> None:

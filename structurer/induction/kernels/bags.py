@@ -6,6 +6,8 @@ from structurer.arrays import Floats, Ints
 from structurer.induction.kernels.compiling import kernel
 from structurer.induction.kernels.lanes import LANES, add_to, load, log, maximum, splat, store, unsigned
 
+_SCRAMBLER = 0x2545F4914F6CDD1D
+
 
 @kernel
 def fill_bags(
@@ -129,3 +131,19 @@ def transposed_product(rows: Ints, features: Ints, shares: Floats, per_chunk: Fl
         for chunk in range(len(rows) - 1):
             for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
                 add_to(table, features[entry], lane, load(per_chunk, chunk, lane) * shares[entry])
+
+
+@kernel
+def find_codes(codes: Ints, known: Ints, slots: Ints, places: Ints) -> None:
+    """Fill `places` with each code's place among the `known`, or -1. `slots`, all -1, becomes their hash table."""
+    mask = len(slots) - 1
+    for place in range(len(known)):
+        slot = (known[place] * _SCRAMBLER >> 32) & mask
+        while slots[slot] >= 0:
+            slot = (slot + 1) & mask
+        slots[slot] = place
+    for item in range(len(codes)):
+        slot = (codes[item] * _SCRAMBLER >> 32) & mask
+        while slots[slot] >= 0 and known[slots[slot]] != codes[item]:
+            slot = (slot + 1) & mask
+        places[item] = slots[slot]
