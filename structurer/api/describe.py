@@ -80,7 +80,9 @@ def describe(corpus: Corpus | str | Path, *, words: int = 8, examples: int = 2) 
             words=profile.discriminant_words(leaves, words),
             typical=[chunk_texts[chunk] for chunk in profile.typical_chunks(leaves, examples)],
             children=[describe_tag(child) for child in tag.children],
-            headings=sorted((use for use in own if use.chunks or not len(corpus)), key=lambda use: -use.documents),
+            headings=sorted(
+                (use for use in own if use.heading and (use.chunks or not len(corpus))), key=lambda use: -use.documents
+            ),
             headed_share=float(headed_sizes[leaves].sum()) / max(chunks, 1),
             doubts=doubts_of(corpus, tag),
         )

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from structurer.arrays import Ints
+from structurer.arrays import Ints, owners_of
 from structurer.corpus.folder import Folder, damage_reported
 from structurer.corpus.model_card import ModelCard
 from structurer.corpus.model_file import card_of, load_model
@@ -21,7 +22,7 @@ from structurer.reporting import Reporter
 from structurer.tags import edits
 from structurer.tags.carrying import leaves_within, spare_ids
 from structurer.tags.history import HISTORY, TagHistory
-from structurer.tags.partitions import LeafFinder, is_merger, members_of
+from structurer.tags.partitions import FIELDS, LeafFinder, is_merger, members_of
 from structurer.tags.state import TagState
 from structurer.tags.tag_file import MODEL_LINE, TAGS, decode_tags
 from structurer.tags.tree import Tree
@@ -42,7 +43,7 @@ def inherit(
     if not content and not history.paths:
         return model, TagState.first(card, tree)
 
-    rebuild = _Rebuild(folder, content, history, tokenise(sample, model.summary.chunker), reporter)
+    rebuild = _Rebuild(folder, content, history, sample, model, reporter)
     model, tags = rebuild.run(generation, store, model, tree, card)
     tags.history.splits = recorded_splits(model)
     latest = folder.read(TAGS, generation)
@@ -52,11 +53,23 @@ def inherit(
 
 
 class _Rebuild:
-    def __init__(self, folder: Folder, content: bytes, history: TagHistory, tokens: Tokens, reporter: Reporter) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        content: bytes,
+        history: TagHistory,
+        sample: Sequence[Body],
+        model: Model,
+        reporter: Reporter,
+    ) -> None:
         self._folder, self._content, self._history = folder, content, history
-        self._tokens, self._note = tokens, reporter.note
+        self._sample, self._chunker, self._note = sample, model.summary.chunker, reporter.note
         self._is_mended = False
         self.is_unchanged = False
+
+    @cached_property
+    def _tokens(self) -> Tokens:
+        return tokenise(self._sample, self._chunker)
 
     def run(
         self, generation: Path | None, store: Store, model: Model, tree: Tree, card: ModelCard
@@ -120,7 +133,7 @@ class _Rebuild:
         return None
 
     def _remake_splits(self, model: Model) -> Model:
-        for split in self._history.splits:
+        for split in self._history.splits[len(model.splits) :]:
             if not all(map(model.partitions.has, split.within)):
                 break
             if not (tagger := recorded_tagger(model, split)):
@@ -145,9 +158,10 @@ class _Rebuild:
 
     def _carry(self, old: Model, tags: TagState, model: Model, tree: Tree, model_id: str) -> tuple[Model, TagState]:
         heading_moves = tags.take_back_heading_moves()
-        old_clusters = old.assign(self._tokens)[0]
+        old_clusters = self._old_clusters(old)
         old_leaves = LeafFinder(tags.tree, old.partitions).leaves(old_clusters)
-        for split in filter(old.splits.__contains__, old.partitions.used_by(tags.tree)):
+        used = old.partitions.used_by(tags.tree)
+        for split in [split for split in _splits_by_people(old) if split in used]:
             parts = old_clusters[:, list(old.taggers).index(split)].astype(np.int64) - 1
             model, tree = self._repeat_split(
                 model, tree, parts, old.partitions.sizes[split], is_merger(old.splits[split])
@@ -171,6 +185,16 @@ class _Rebuild:
             del tags.history.versions[:-1]
         return model, tags
 
+    def _old_clusters(self, old: Model) -> Ints:
+        """For each new chunk, those of the old chunk at its middle: the old model may cut the texts elsewhere."""
+        if old.summary.chunker == self._chunker:
+            return old.assign(self._tokens)[0]
+        old_tokens, new = tokenise(self._sample, old.summary.chunker), self._tokens
+        starts = owners_of(old_tokens.chunk_offsets) << 32 | old_tokens.bounds[:, 0]
+        middles = owners_of(new.chunk_offsets) << 32 | new.bounds.sum(axis=1) // 2
+        clusters: Ints = old.assign(old_tokens)[0][np.maximum(np.searchsorted(starts, middles, side="right") - 1, 0)]
+        return clusters
+
     def _repeat_split(self, model: Model, tree: Tree, parts: Ints, count: int, was_merged: bool) -> tuple[Model, Tree]:
         """`parts` gives each chunk's part in an old split, or -1."""
         leaves = LeafFinder(tree, model.partitions).leaves(model.assign(self._tokens)[0])
@@ -184,3 +208,12 @@ class _Rebuild:
         leaf = tree.by_id[inside[0].id]
         model, clusters = with_split(model, leaf.clusters, tagger)
         return model, edits.split(tree, leaf, clusters, spare_ids(tree))
+
+
+def _splits_by_people(model: Model) -> list[str]:
+    """A fit that follows headings makes the first splits itself, where it is asked for more tags than they give."""
+    sizes, splits = model.partitions.sizes, list(model.splits)
+    leaves = sizes.get(FIELDS, model.summary.cut)
+    while splits and leaves < (model.summary.options.tags or 0):
+        leaves += sizes[splits.pop(0)] - 1
+    return splits

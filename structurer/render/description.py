@@ -10,6 +10,7 @@ from structurer.corpus.drift import Drift
 from structurer.render.terminal import printable, table
 
 _EXAMPLE_CHARACTERS = 140
+_HEADINGS_SHOWN = 12
 
 
 def tag_tree(description: Description) -> Tree:
@@ -44,7 +45,9 @@ def _add_tag(parent: Tree, tag: TagDescription) -> None:
     lines = [Text.assemble((tag.name, "bold cyan"), facts)]
     lines += [Text(printable(f"Doubtful: {doubt}"), style="yellow") for doubt in tag.doubts]
     if tag.headings:
-        listing = ", ".join(f"{use.heading} ({use.documents:,})" for use in tag.headings)
+        listing = ", ".join(f"{use.heading} ({use.documents:,})" for use in tag.headings[:_HEADINGS_SHOWN])
+        if len(tag.headings) > _HEADINGS_SHOWN:
+            listing += f" and {len(tag.headings) - _HEADINGS_SHOWN} more (--json lists all)"
         lines.append(Text(printable(f"{tag.headed_share:.0%} from headings: {listing}")))
     if tag.words:
         lines.append(Text(printable(", ".join(tag.words))))

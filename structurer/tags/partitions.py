@@ -52,7 +52,7 @@ class Partitions:
     def find_heading(self, heading: str) -> Cluster | None:
         """Blind to case, accents and marks."""
         wanted = words_of(heading)
-        numbers = (number for number, known in enumerate(self.headings, start=1) if words_of(known) == wanted)
+        numbers = (number for number, known in enumerate(self.headings, start=1) if known and words_of(known) == wanted)
         return next((Cluster(HEADINGS, number) for number in numbers), None)
 
     def cut_of(self, tree: Tree) -> int | None:

@@ -70,7 +70,7 @@ class TagState:
         if HEADINGS not in partitions.used_by(self.tree):
             raise StructurerError("These tags follow no headings, so there is none to move.")
         if not (cluster := partitions.find_heading(heading)):
-            known = partitions.headings
+            known = [*filter(None, partitions.headings)]
             raise StructurerError(
                 f"There is no heading '{heading}'.{did_you_mean(heading, known)} Headings: {listed(known, 40)}."
             )
@@ -95,8 +95,9 @@ class TagState:
                 if cluster.partition != HEADINGS or cluster.number not in induced:
                     continue
                 home = self.history.follow(induced[cluster.number], edited)
-                if home and home.id != leaf.id:
-                    moves[self.card.partitions.headings[cluster.number - 1]] = leaf
+                heading = self.card.partitions.headings[cluster.number - 1]
+                if heading and home and home.id != leaf.id:
+                    moves[heading] = leaf
                     self.tree = edits.with_cluster(self.tree, cluster, self.tree.by_id[home.id].leaves[0])
         return moves
 
