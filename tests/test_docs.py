@@ -12,7 +12,6 @@ from structurer.cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-MANUAL = "\n".join(PAGES.values())
 
 
 def commands(group, prefix=""):
@@ -35,7 +34,8 @@ def test_every_command_and_option_is_documented():
 
 
 def test_every_public_name_is_documented():
-    assert [name for name in structurer.__all__ if not re.search(rf"\b{name}\b", MANUAL)] == []
+    quoted = set(re.findall(r"`(?:structurer\.)?(\w+)[`(]", PAGES[ROOT / "docs" / "library.md"]))
+    assert [name for name in structurer.__all__ if name not in quoted] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -60,6 +60,7 @@ def test_the_readme_shows_what_the_demo_gives(leaflets, run):
         assert done.stdout + done.stderr == shown
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs(tmp_path):
     script = "".join(re.findall(r"```sh\n(.*?)```", PAGES[ROOT / "docs" / "tutorial.md"], re.DOTALL))
     settings = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -5,6 +5,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 LAYERS = ["text", "readers", "tags", "induction", "corpus", "query", "evaluation", "api", "render", "web", "cli"]
 
@@ -18,6 +20,12 @@ def test_imports_point_only_up_the_layers():
             assert [module for module in modules if module.startswith(below)] == [], source
 
 
+def test_no_source_file_is_over_450_lines():
+    sizes = {source.name: source.read_bytes().count(b"\n") for source in (ROOT / "structurer").rglob("*.py")}
+    assert {name: size for name, size in sizes.items() if size > 450} == {}
+
+
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
