@@ -13,20 +13,16 @@ declare variable $width as xs:integer external := 40;
 declare variable $spellings as xs:string* external := ();
 declare variable $indexed as xs:boolean? external := ();
 
-let $phrase := words:terms('"' || translate($words, '"“”„', '') || '"', false())
-let $length := count(tokenize($phrase))
+let $phrase := words:read('"' || translate($words, '"“”„', '') || '"')
 for $chunk in words:candidates(., $spellings, $indexed)/.
-where $chunk/ancestor-or-self::*/name() = $tag and words:holds($chunk, $phrase, false())
-let $parts := analyze-string($chunk, $words:SPACED_WORD || '|' || $words:UNSPACED_WORD, 'j')/*
-let $found := $parts[self::*:match]
-for $first at $place in $found
-let $last := $found[$place + $length - 1]
-where $last and starts-with(words:folded(string-join(subsequence($found, $place, $length), ' '), false()), $phrase)
-let $left := string-join($parts[. << $first])
+where $chunk/ancestor-or-self::*/name() = $tag
+for $use in words:uses($chunk, $phrase)
+let $parts := words:gaps-and-words($chunk)
+let $left := string-join($parts[position() < 2 * $use(1)])
 return map {
   'id': string($chunk/ancestor::doc/@id),
   'tag': name($chunk/..),
   'left': substring($left, string-length($left) - $width + 1),
-  'match': string-join($parts[not(. << $first or . >> $last)]),
-  'right': substring(string-join($parts[. >> $last]), 1, $width)
+  'match': string-join($parts[position() = 2 * $use(1) to 2 * $use(2)]),
+  'right': substring(string-join($parts[position() > 2 * $use(2)]), 1, $width)
 }

@@ -3,6 +3,7 @@
 The index, the models and every query share these rules, so changing one changes the format version.
 """
 
+import re
 import unicodedata
 from collections.abc import Callable
 
@@ -19,6 +20,7 @@ WORD = regex.compile(
     rf"|[{_LETTER_OR_DIGIT}&&{UNSPACED}][\p{{M}}\uff9e\uff9f]*",
     regex.V1,
 )
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 
 # Latin, Greek and Cyrillic accents, and the optional points of Hebrew and Arabic. Other marks, such as
 # Hindi vowels and Japanese voicing, tell words apart.
@@ -56,6 +58,12 @@ def fold(word: str) -> str:
 
 def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
     return [folding(word) for word in WORD.findall(text)]
+
+
+def word_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    """The start and end of each word in a stretch of a text."""
+    pattern = _ASCII_WORD if text[start:end].isascii() else WORD
+    return [word.span() for word in pattern.finditer(text, start, end)]
 
 
 def is_unspaced(word: str) -> bool:

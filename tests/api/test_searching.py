@@ -29,7 +29,7 @@ def corpus(corpus_with):
         ("zeb*", {}, {"heart", "yard", "apart"}),
         ("pens zebu", {}, {"heart", "apart"}),
         ('"zebu pens"', {}, {"heart"}),
-        ("zebu OR cour", {}, set()),
+        ("zebu or cour", {}, set()),
         ("zebu", {"where": {"city": "Nice"}}, {"heart"}),
         ("zebu", {"where": {"my_rating": "4"}}, {"heart"}),
         ("zebu", {"where": {"my rating": "", "id": "yard"}}, {"yard"}),

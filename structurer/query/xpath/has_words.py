@@ -1,45 +1,50 @@
-"""`has-words(node, 'words')` for the embedded XPath engines. queries/words.xqm is its twin on BaseX."""
+"""`has-words(node, 'words')` for nodes and values that are already in memory."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
-from lxml import etree
-
-from structurer.query.keywords import Keywords
-from structurer.query.xpath.nodes import string_value
-from structurer.text.words import WORD, fold
-
-_parsed = lru_cache(256)(Keywords.parse)
-_fold = lru_cache(1 << 16)(fold)
+from structurer.query.keywords import Bounds, Keywords
+from structurer.tags.tree import Tag, Tree
 
 
-def has_words(nodes: list[Any], queries: list[Any]) -> bool:
-    """Whether some element or value holds every term of some query."""
-    return any(_holds(node, _parsed(_text(query))) for query in queries for node in nodes)
+@lru_cache(256)
+def _parsed(query: str, tree: Tree | None) -> Keywords:
+    return Keywords.parse(query, tree=tree)
+
+
+def has_words(nodes: list[Any], queries: list[Any], tree: Tree | None = None) -> bool:
+    """Whether some element or value matches some query. The tree gives the names that a query may use as prefixes."""
+    # Only a query with a colon depends on the tree, which is slow to compare.
+    parsed = [_parsed(query, tree if ":" in query else None) for query in map(_text, queries)]
+    return any(_holds(node, keywords) for keywords in parsed for node in nodes)
 
 
 def _text(node: Any) -> str:
-    if etree.iselement(node):
-        return string_value(node)
+    if hasattr(node, "itertext"):
+        return "".join(node.itertext())
     return str(node).removesuffix(".0") if isinstance(node, float) else str(node)
 
 
 def _holds(node: Any, keywords: Keywords) -> bool:
-    whole = _text(node)
-    if not all(_may_hold(whole, term.words) for term in keywords.terms):
-        return False
-    # Each chunk is one text node.
-    chunks: list[Any] = list(node.itertext()) if etree.iselement(node) else [whole]
-    return all(
-        any(
-            next(term.places([*map(_fold, WORD.findall(chunk))]), None) is not None
-            for chunk in chunks
-            if _may_hold(chunk, term.words)
-        )
-        for term in keywords.terms
-    )
+    """A chunk is the string value of an `s`. Any other text is one chunk, in no tag."""
+    text = _text(node)
+    chunks = dict(_chunks(node, 0)) if hasattr(node, "itertext") else {}
+
+    def elements(tag: Tag, bounds: Bounds) -> Iterator[Bounds]:
+        runs = groupby(bounds, lambda own: next(chunks[own].iterancestors(tag.name), None)) if chunks else ()
+        return (list(run) for element, run in runs if element is not None)
+
+    return keywords.holds(text, list(chunks) or [(0, len(text))], elements)
 
 
-def _may_hold(text: str, words: tuple[str, ...]) -> bool:
-    """Most text is ASCII, where a search for substrings rules it out cheaply."""
-    return not text.isascii() or all(map(text.lower().__contains__, words))
+def _chunks(element: Any, start: int) -> Iterator[tuple[Any, Any]]:
+    """The bounds of each `s` in the text of the element, which starts at `start`, with that `s`."""
+    if element.tag == "s":
+        yield (start, start + len(_text(element))), element
+        return
+    start += len(element.text or "")
+    for child in element:
+        yield from _chunks(child, start)
+        start += len(_text(child)) + len(child.tail or "")
