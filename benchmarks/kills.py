@@ -51,7 +51,9 @@ def choose_change(kind: str, corpus: structurer.Corpus, random: Random, number: 
             acknowledge(judge)
 
     changes: dict[str, Change] = {
-        "build": lambda folder, _: structurer.build(leaflets(120, 0), folder, tags=4, rungs=5, seed=seed),
+        "build": lambda folder, _: structurer.build(
+            leaflets(120, 0), folder, tags=4, rungs=5, seed=seed, drop_added=True
+        ),
         "add": lambda folder, _: structurer.add(folder, leaflets(10, number + 1)),
         "replace": lambda folder, _: structurer.add(folder, [replace(some[0], text=some[1].text)], replace=True),
         "remove": lambda folder, _: structurer.remove(folder, [document.id for document in some]),

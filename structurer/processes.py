@@ -3,6 +3,7 @@
 loky starts its workers afresh and never runs the main module, so a user's script needs no `__main__` guard.
 """
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -73,6 +74,7 @@ def _cores() -> int:
 def _start(shared: Any) -> None:
     global _shared
     _shared = shared
+    gc.set_threshold(100_000)  # Tasks make many small objects, and hardly any cycles.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends its workers.
     threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from structurer.api.build import build
+from structurer.api.edit import locked, saved
 from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topics
 from structurer.api.leaflets import SENTENCES, synthetic_leaflets
 from structurer.api.search import SearchResult, search
@@ -20,6 +21,8 @@ from structurer.evaluation.tag_test import TagEvaluation
 from structurer.files import output_file
 from structurer.reporting import SILENT, Reporter
 from structurer.text.document import content_hash
+
+_NAMES = {"environment": "location", "equipment": "facilities", "basic": "price", "options": "supplement"}
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,22 @@ def demo(out: str | Path, reporter: Reporter = SILENT) -> Demo:
             f"{out} holds {others:,} documents that are not the demo's. Give {option('out')} another folder."
         )
     corpus = build((leaflet.document for leaflet in leaflets), out, tags=len(SENTENCES), reporter=reporter)
+    corpus = _named(corpus)
     tag = tag_of_field(corpus, "environment")
     relevant = frozenset(leaflet.document.id for leaflet in leaflets if "by a lagoon" in leaflet.facts)
     return Demo(corpus, tag, search(corpus, "lagoon"), search(corpus, "lagoon", tag=tag), relevant)
+
+
+def _named(corpus: Corpus) -> Corpus:
+    """With the names that a person would give the tags, unless someone has named them already."""
+    with locked(corpus) as corpus:
+        tags = corpus.tag_state()
+        names = {tags.tree.find(tag_of_field(corpus, field)).id: name for field, name in _NAMES.items()}
+        if len(names) < len(tags.tree.leaves) or any(map(tags.is_named, tags.tree.tags)):
+            return corpus
+        names = {tag.id: "-".join(names[leaf.id] for leaf in tag.leaves) for tag in tags.tree.tags}
+        tags.change("name the tags", tags.tree.renamed(names))
+        return saved(tags, corpus)
 
 
 def write_table(out: Path) -> None:

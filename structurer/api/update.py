@@ -55,7 +55,7 @@ class Fitted:
         return cls(load_model(generation), corpus.tag_state(), Tally.load(generation), FittedTexts.load(generation))
 
     def drift(self, tagging: Tagging) -> Drift:
-        return measure_drift(self.tags.tree, self.tally, tagging.tally, tagging.unknown)
+        return measure_drift(self.tags.tree, self.model.summary.method, self.tally, tagging.tally, tagging.unknown)
 
     def save_model(self, generation: Path) -> None:
         save_model(self.model, self.tags.card.id, generation)
@@ -286,7 +286,7 @@ def _check_gone(corpus: Corpus | str | Path) -> None:
     """Whoever passes an open corpus still holds its files, and is only warned."""
     if copies := folder_of(corpus).old_copies():
         message = (
-            f"The change is made, but the old text is still in {listed(map(str, copies), 3)}, which is open in a "
+            f"The change is made, but the old text is still in {', '.join(map(str, copies))}, which is open in a "
             "program. Close that program and delete it; the next change to the corpus will try again too."
         )
         if not isinstance(corpus, Corpus):

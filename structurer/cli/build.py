@@ -102,7 +102,7 @@ def demo(
         return
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         shown = story.demo(out or Path(scratch), TerminalReporter())
-        _heading("The tags found in synthetic travel leaflets, from their raw text alone")
+        _heading("The tags found in synthetic travel leaflets, from their raw text alone. Their names were then given")
         console().print(tag_tree(structurer.describe(shown.corpus, examples=1)))
         for place, result in (("anywhere", shown.anywhere), (f"inside <{shown.tag}>", shown.inside)):
             right = len(shown.by_a_lagoon.intersection(result.ids))

@@ -22,7 +22,7 @@ from structurer.corpus.model_card import ModelCard
 from structurer.corpus.rows import Tabular, chunk_rows, wide_rows
 from structurer.corpus.store import Store
 from structurer.errors import StructurerError
-from structurer.tags.history import HISTORY, TagHistory
+from structurer.tags.history import HISTORY, RecordedSplit, TagHistory
 from structurer.tags.partitions import LeafFinder
 from structurer.tags.state import TagState
 from structurer.tags.tag_file import TAGS, decode_tags, parse_tags
@@ -95,7 +95,7 @@ class Corpus(Tabular):
             return self
         with suppress(StructurerError):
             tree, tags, history = _read_tags(self.folder, self.card)
-            if self._is_of(self.folder.current()):
+            if self._is_of(readable_generation(self.folder)):
                 return replace(self, tree=tree, _tag_file=tags, _history_file=history)
         return Corpus.open(self.folder.path)
 
@@ -174,12 +174,38 @@ class Corpus(Tabular):
 
 
 def readable_generation(folder: Folder) -> Path:
-    """The folder's generation, upgraded first if its format is an older one."""
+    """The folder's generation, once it has today's format and the splits that its tag history records."""
+    # Both imports need numba.
     if folder.is_outdated:
-        from structurer.corpus.migrate import upgraded  # It needs numba.
+        from structurer.corpus.migrate import upgraded
 
-        return upgraded(folder)
+        if (generation := upgraded(folder)) != folder.generation():
+            return generation
+    # If the splits cannot be made, the tag file's parser says which is missing.
+    with suppress(StructurerError):
+        generation = folder.generation()
+        shared, missing = _compare_splits(folder, generation)
+        if missing:
+            from structurer.corpus.splits import adopt_splits
+
+            adopt_splits(folder, generation, shared, missing)
     return folder.generation()
+
+
+def _compare_splits(folder: Folder, generation: Path) -> tuple[int, list[RecordedSplit]]:
+    """How many of the history's splits the model has, and the others: the history may be someone else's."""
+    history = TagHistory.read(folder.read(HISTORY, generation), folder.path / HISTORY)
+    if not history.splits:
+        return 0, []
+    with damage_reported(generation), np.load(generation / "model.npz") as arrays:
+        card, shared = ModelCard.load(generation), 0
+        for (name, within), recorded in zip(card.partitions.splits.items(), history.splits, strict=False):
+            own = arrays[f"{name}.log_frequencies"]
+            weights = recorded.weights(len(own))
+            if (within, own.shape[1]) != recorded[:2] or not (weights is None or np.array_equal(weights, own)):
+                break
+            shared += 1
+    return shared, history.splits[shared:] if history.model_id == card.id else []
 
 
 def _read_tags(folder: Folder, card: ModelCard) -> tuple[Tree, bytes, bytes]:

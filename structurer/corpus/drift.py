@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from math import sqrt
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ import numpy as np
 
 from structurer.arrays import Ints
 from structurer.corpus.folder import damage_reported
+from structurer.induction.options import Method
 from structurer.tags.tree import Tag, Tree
 
 TALLY_FILE = "fitted.json"
@@ -16,6 +18,12 @@ _UNKNOWN_RISE = 0.10
 _SHARE_SHIFT = 0.20
 _CONFIDENCE_FALL = 0.10
 _CHUNKS_TO_COMPARE = 100
+
+# A model knows its own texts better than new ones of the same kind, and a few new texts differ by chance.
+# Each of these allowances is divided by the square root of the sample's size.
+_UNKNOWN_FOR_FITTED_DOCUMENTS = 0.5
+_CONFIDENCE_FOR_FITTED_CHUNKS = {Method.CONTEXT: 1.5, Method.PAPER: 10}
+_FOR_NEW_DOCUMENTS = 0.15
 
 
 @dataclass
@@ -88,7 +96,7 @@ class Drift:
     warnings: list[str]
 
 
-def measure_drift(tree: Tree, fitted: Tally, new: Tally, unknown_words: Counter[str]) -> Drift:
+def measure_drift(tree: Tree, method: Method, fitted: Tally, new: Tally, unknown_words: Counter[str]) -> Drift:
     def change(before: float, after: float) -> Change:
         return Change(round(before, 4), round(after, 4))
 
@@ -102,12 +110,15 @@ def measure_drift(tree: Tree, fitted: Tally, new: Tally, unknown_words: Counter[
     confidence = change(fitted_confidence, new_confidence)
     shift = round(sum(abs(tag.share.new - tag.share.fitted) for tag in tags) / 2, 4) if chunks else 0
 
+    chance = _FOR_NEW_DOCUMENTS / sqrt(new.documents or 1)
+    unknown_rise = _UNKNOWN_RISE + _UNKNOWN_FOR_FITTED_DOCUMENTS / sqrt(fitted.documents or 1) + chance
+    confidence_fall = _CONFIDENCE_FALL + _CONFIDENCE_FOR_FITTED_CHUNKS[method] / sqrt(fitted_chunks or 1) + chance
     warnings = []
-    if unknown.new > unknown.fitted + _UNKNOWN_RISE:
+    if unknown.new > unknown.fitted + unknown_rise:
         warnings.append(f"{unknown.new:.0%} of the new words are unknown to the model, against {unknown.fitted:.0%}.")
-    if chunks >= _CHUNKS_TO_COMPARE and shift > _SHARE_SHIFT:
+    if chunks >= _CHUNKS_TO_COMPARE and shift > _SHARE_SHIFT + chance:
         warnings.append(f"The tags' shares have shifted by {shift:.0%}.")
-    if chunks >= _CHUNKS_TO_COMPARE and confidence.new < confidence.fitted - _CONFIDENCE_FALL:
+    if chunks >= _CHUNKS_TO_COMPARE and confidence.new < confidence.fitted - confidence_fall:
         warnings.append(f"Mean confidence has fallen from {confidence.fitted:.2f} to {confidence.new:.2f}.")
     commonest = sorted(unknown_words, key=lambda word: (-unknown_words[word], word))[:10]
     return Drift(new.documents, round(chunks), unknown, commonest, confidence, shift, tags, warnings)

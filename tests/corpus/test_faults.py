@@ -1,16 +1,20 @@
+import gc
 import json
 import resource
 import shutil
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from contextlib import closing
+from pathlib import Path, PureWindowsPath
 
 import pytest
 
 import structurer
 from structurer import Document, StructurerError, open_corpus
 from structurer.corpus import folder as folder_module
+from structurer.corpus.store import sqlite_address
 
 ROOT = Path(__file__).parents[2]
 
@@ -47,12 +51,14 @@ for kind in ("build", "add", "remove", "rename", "split", "undo"):
 """
 
 
+@pytest.mark.slow
 def test_a_short_run_of_random_kills():
     command = [sys.executable, "-m", "benchmarks.kills", "--kills", "11", "--seed", "1"]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, "(11 kills)" in done.stdout) == (0, True), done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_old_state(folder, tmp_path):
     (disk := tmp_path / "disk").mkdir()
     on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=6m none "$0" && exec "$@"', disk]
@@ -93,8 +99,59 @@ def test_writers_take_turns_and_readers_go_on(folder, exported):
 
 def test_a_writer_does_not_wait_for_ever(folder, monkeypatch):
     monkeypatch.setattr(folder_module, "_LOCK_WAIT_SECONDS", 0.05)
-    with open_corpus(folder).folder.writing(), pytest.raises(StructurerError, match="Another process"):
-        structurer.rename_tag(folder, "a", "x")
+    with open_corpus(folder).folder.writing(), ThreadPoolExecutor() as other:
+        assert "Another process" in str(other.submit(structurer.rename_tag, folder, "a", "x").exception())
+
+
+@pytest.fixture
+def as_on_windows(monkeypatch):
+    """A folder cannot be deleted while this process has a file in it open or mapped."""
+    if not Path("/proc/self/maps").exists():
+        pytest.skip("open files cannot be listed here")
+    delete = shutil.rmtree
+
+    def rmtree(path, ignore_errors=False, **options):
+        held = Path("/proc/self/maps").read_text() + str([each.resolve() for each in Path("/proc/self/fd").iterdir()])
+        if str(path) not in held:
+            delete(path, ignore_errors, **options)
+        elif not ignore_errors:
+            raise PermissionError(path)
+
+    gc.collect()
+    gc.disable()
+    monkeypatch.setattr(shutil, "rmtree", rmtree)
+    yield
+    gc.enable()
+
+
+def test_writers_close_the_old_generation_before_they_delete_it(folder, documents, as_on_windows):
+    for change in (
+        lambda: structurer.remove(folder, documents[0].id),
+        lambda: structurer.add(folder, [Document(documents[1].id, "Hello.")], replace=True),
+        lambda: structurer.build(folder, folder, tags=2, rungs=2),
+    ):
+        change()
+        assert len([*(folder / "generations").iterdir()]) == 1
+
+
+def test_remove_says_so_when_an_open_file_keeps_the_text(folder, documents, as_on_windows):
+    held = open_corpus(folder)
+    with pytest.raises(StructurerError, match=f"old text is still in .*{held.generation.name}"):
+        structurer.remove(folder, documents[0].id)
+    with pytest.warns(UserWarning, match="old text is still in"):
+        assert len(structurer.remove(held, documents[1].id)) == 298
+    del held
+    structurer.rename_tag(folder, "a", "x")
+    assert len([*(folder / "generations").iterdir()]) == 1
+
+
+def test_sqlite_takes_the_address_of_a_windows_share(built):
+    assert sqlite_address(PureWindowsPath(r"\\server\share\a b\store")) == "file:////server/share/a%20b/store"
+    assert sqlite_address(PureWindowsPath(r"C:\a#b\store")) == "file:///C:/a%23b/store"
+    # Here, a path with two slashes in front names the same file.
+    address = sqlite_address(PureWindowsPath(f"/{built.generation}/store.sqlite"))
+    with closing(sqlite3.connect(f"{address}?mode=ro", uri=True)) as connection:
+        assert connection.execute("SELECT count(*) FROM documents").fetchone() == (300,)
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "tags.txt", "structurer.json"])

@@ -1,10 +1,27 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from loky import cpu_count
 
 import structurer
 from structurer import Structurer, StructurerError
+from structurer.corpus.model_file import load_model
+from structurer.text.tokens import tokenise
+
+UNGUARDED = """
+import os, sys, structurer
+from structurer.corpus import indexing
+
+indexing._BATCH_DOCUMENTS = 25
+structurer.apply(sys.argv[1], structurer.open_corpus(sys.argv[1]).store.documents(), sys.argv[2])
+print("Ran, with workers:", os.times().children_user > 0.2)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +59,64 @@ def test_results_become_data_frames(folder, texts):
     assert Structurer.load(folder).transform([]).to_pandas().shape == (0, 8)
 
 
+def test_results_keep_the_index_of_a_filtered_frame(texts):
+    frame = pd.DataFrame({"key": [f"k{n}" for n in range(90)], "body": [None, *texts[:89]], "text": "other"})
+    frame = frame[frame.index % 3 != 1].iloc[::-1]
+    model = Structurer(tags=np.int64(2), rungs=2)
+    tagged = model.fit_transform(frame, text="body", id="key")
+    assert frame.join(tagged.to_pandas(wide=True).id).eval("key == id").all()
+    assert frame.join(tagged.to_pandas().id).eval("key == id").all()
+    assert list(model.transform(frame.body).to_pandas(wide=True).index) == list(frame.index)
+    assert list(model.transform(frame, text="body", id="key")) == list(tagged)
+
+
+def test_new_texts_are_read_with_the_markup_of_the_fitted_ones(texts, tmp_path):
+    Structurer(tags=2, rungs=2).fit([f"<p>{text}</p>" for text in texts[:60]], markup="none").save(tmp_path)
+    added = structurer.add(tmp_path, ["<p>Fish &amp; chips.</p>"]).corpus
+    assert next(added.store.documents()).text == "<p>Fish &amp; chips.</p>"
+
+
+def test_a_corpus_shows_as_escaped_html(folder):
+    shown = structurer.add(folder, [{"text": "A walrus.", "<script>": 1}]).corpus._repr_html_()
+    assert "301 documents" in shown
+    assert "&lt;script&gt;" in shown
+    assert "<script>" not in shown
+
+
+def test_leaf_probabilities_follow_every_edit(folder):
+    def checked(corpus):
+        rows = np.arange(len(corpus.chunks))
+        probabilities = corpus.leaf_probabilities(rows)
+        leaves, percents = corpus.assignments(rows)
+        assert probabilities.shape == (len(rows), len(corpus.tree.leaves))
+        assert np.allclose(probabilities.sum(axis=1), 1, atol=1e-5)
+        assert (probabilities[rows, leaves] > percents / 100 - 0.03).all()
+        return dict(zip((leaf.name for leaf in corpus.tree.leaves), probabilities.T, strict=True))
+
+    first = checked(structurer.open_corpus(folder))
+    merged = checked(structurer.merge_tags(folder, ["a", "c"]))
+    assert np.allclose(merged["a"], first["a"] + first["c"], atol=1e-5)
+    divided = checked(structurer.split_tag(folder, "a", names=["x", "y"]))
+    assert np.allclose(divided["x"] + divided["y"], merged["a"], atol=1e-5)
+
+    corpus = structurer.recut_tags(folder, 6)
+    model = load_model(corpus.generation)
+    exact = model.ladder(model.chunks(tokenise(list(corpus.store.bodies()), model.summary.chunker)))[6 - 2]
+    exact = exact[:, [leaf.clusters[0].number - 1 for leaf in corpus.tree.leaves]]
+    assert abs(np.stack(list(checked(corpus).values()), axis=1) - exact).max() < 0.1
+
+
+@pytest.mark.slow
+def test_workers_give_the_same_folder_and_need_no_main_guard(folder, exported, tmp_path):
+    (script := tmp_path / "script.py").write_text(UNGUARDED)
+    environment = os.environ | {"NUMBA_NUM_THREADS": "2", "PYTHONPATH": str(Path(structurer.__file__).parents[1])}
+    done = subprocess.run([sys.executable, script, folder, tmp_path / "out"], capture_output=True, env=environment)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"Ran, with workers: %r\n" % (cpu_count() > 1), b"")
+    assert exported(tmp_path / "out") == exported(folder)
+    old, new = (structurer.open_corpus(path).generation for path in (folder, tmp_path / "out"))
+    assert all(path.read_bytes() == (new / path.name).read_bytes() for path in old.glob("index*"))
+
+
 def test_a_saved_model_tags_alike_and_the_commands_can_use_it(folder, texts, tmp_path):
     structurer.split_tag(folder, "d")
     model = Structurer.load(folder).rename("a", "first").merge(["b", "c"], "bc").move(["first"], "top")
@@ -62,7 +137,11 @@ def test_a_saved_model_tags_alike_and_the_commands_can_use_it(folder, texts, tmp
         (lambda: Structurer().fit([]), "Too little"),
         (lambda: Structurer().fit([structurer.Document("1", "a"), "b"]), "Expected a Document"),
         (lambda: Structurer().fit([structurer.Document("a\0b", "a")]), "holds a line break, a NUL"),
-        (lambda: Structurer(tags=1), "between 2 and"),
+        (lambda: Structurer(tags=1), "`tags` must be between 2 and"),
+        (lambda: Structurer(guide=3), "`guide` must be"),
+        (lambda: structurer.build(iter(int, 1), "unused", headings="on"), "`headings` must be"),
+        (lambda: structurer.build(["a"], None), "`out` must be"),
+        (lambda: structurer.build("texts.csv", "unused"), "read_documents"),
     ],
 )
 def test_misuse_gets_a_message(use, message):
