@@ -18,7 +18,10 @@ export_app = Typer()
 def export(
     folder: CorpusFolder,
     format: Annotated[ExportFormat | None, Option(help="By default the suffix of --out, or else xml.")] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write; standard output by default.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="The file to write, or the folder for source files; standard output by default."),
+    ] = None,
     repeat_tags: Annotated[
         bool, Option("--repeat-tags", help="Give each chunk its own elements, shared with no neighbour.")
     ] = False,
@@ -26,10 +29,7 @@ def export(
         bool, Option("--wide", help="In CSV or JSON Lines, a row for each document and a column for each leaf tag.")
     ] = False,
 ) -> None:
-    """Write the tagged texts as XML, JSON Lines or CSV, or the XML's schema."""
-    suffix = out.suffix.lower()[1:] if out else ""
-    chosen = format or (suffix if suffix in list(ExportFormat) else ExportFormat.XML)
+    """Write the tagged texts as XML, JSON Lines or CSV, the XML's schema, or the XML input with the tags added."""
     # A bar would be drawn across results that go to the same terminal.
     reporter = TerminalReporter(bars=bool(out) or not sys.stdout.isatty())
-    corpus = structurer.open_corpus(folder)
-    structurer.export(corpus, out or standard_output(), chosen, repeat_tags=repeat_tags, wide=wide, reporter=reporter)
+    structurer.export(folder, out or standard_output(), format, repeat_tags=repeat_tags, wide=wide, reporter=reporter)

@@ -17,12 +17,6 @@ Inputs = Annotated[
     list[str],
     Argument(metavar="INPUT...", help="Tables, JSON or XML files, or folders of texts; - is standard input."),
 ]
-TextColumns = Annotated[
-    list[str] | None,
-    Option("--text", metavar="COLUMN", help="The column of texts. Several are joined, and kept as true fields."),
-]
-IdColumn = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of ids.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of the input, such as cp1252.")]
 
 
 class Reading(TypedDict, total=False):
@@ -38,9 +32,16 @@ class Reading(TypedDict, total=False):
 
 
 _READING_FLAGS = {
-    "text_columns": TextColumns,
-    "id_column": IdColumn,
-    "encoding": Encoding,
+    "text_columns": Annotated[
+        list[str] | None,
+        Option(
+            "--text",
+            metavar="COLUMN",
+            help="The column of texts, or in XML an XPath. Several are joined, and kept as true fields.",
+        ),
+    ],
+    "id_column": Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of ids, or in XML an XPath.")],
+    "encoding": Annotated[str | None, Option(metavar="NAME", help="The encoding of the input, such as cp1252.")],
     "markup": Annotated[Markup | None, Option(help="The markup inside the texts; recognised by default.")],
     "skip_unreadable": Annotated[
         bool | None, Option("--skip-unreadable", help="Leave out the files of texts that cannot be read.")

@@ -57,14 +57,15 @@ def as_dicts(rows: Iterator[list[Any]]) -> Iterator[dict[str, Any]]:
 
 
 def wide_rows(documents: Iterable[TaggedDocument], columns: list[str], tree: Tree) -> Iterator[list[Any]]:
-    """A header, then a row for each document, with the text of each leaf in a column of its own."""
+    """A header, then a row for each document, with the text of each leaf in a column, less its headings."""
     leaves = [leaf.name for leaf in tree.leaves]
     own = ["id", *export_names(leaves, ["id"]).values()]
     yield [*own, *export_names(columns, own).values()]
     for document, chunks in documents:
         texts: dict[str, list[str]] = {leaf: [] for leaf in leaves}
         for chunk in chunks:
-            texts[chunk.path[-1]].append(document.text[chunk.start : chunk.end])
+            if not chunk.is_heading:
+                texts[chunk.path[-1]].append(document.text[chunk.start : chunk.end])
         yield [document.id, *map(" ".join, texts.values()), *map(document.columns.get, columns)]
 
 
@@ -113,18 +114,18 @@ class Tabular(ABC):
         return list(as_dicts(self.rows(wide)))
 
     def to_pandas(self, wide: bool = False) -> "pandas.DataFrame":
-        frame: pandas.DataFrame = _library("pandas").DataFrame(self._columns(wide))
+        frame: pandas.DataFrame = frame_library("pandas").DataFrame(self._columns(wide))
         return frame
 
     def to_polars(self, wide: bool = False) -> "polars.DataFrame":
-        frame: polars.DataFrame = _library("polars").DataFrame(self._columns(wide), strict=False)
+        frame: polars.DataFrame = frame_library("polars").DataFrame(self._columns(wide), strict=False)
         return frame
 
     def _columns(self, wide: bool) -> dict[str, list[Any]]:
         return {name: values for name, *values in zip(*self.rows(wide), strict=True)}
 
 
-def _library(name: str) -> Any:
+def frame_library(name: str) -> Any:
     try:
         return import_module(name)
     except ImportError:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from structurer.corpus.chunk_table import Chunk, TaggedDocument
 from structurer.corpus.rows import column_text, export_names
-from structurer.tags.tree import Tag, Tree
+from structurer.tags.tree import Tag
 from structurer.text.document import Inline
 from structurer.text.xml_names import RESERVED_TAGS, xml_name
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from structurer.corpus.corpus import Corpus
 
 FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_HEADING = ' heading="true"'
 # Declaring xml:space itself would need an import, which validators fetch from the web.
 _START = """\
 <?xml version="1.0" encoding="UTF-8"?>
@@ -29,26 +30,23 @@ _START = """\
       <xs:anyAttribute namespace="http://www.w3.org/XML/1998/namespace" processContents="skip"/>
     </xs:complexType>
   </xs:element>
-  <xs:complexType name="s">
-    <xs:simpleContent>
-      <xs:extension base="xs:string">
-        <xs:attribute name="p" use="required">
-          <xs:simpleType>
-            <xs:restriction base="xs:decimal">
-              <xs:minInclusive value="0"/>
-              <xs:maxInclusive value="1"/>
-            </xs:restriction>
-          </xs:simpleType>
-        </xs:attribute>
-        <xs:attribute name="entropy" type="xs:decimal" use="required"/>
-        <xs:attribute name="clusters" use="required">
-          <xs:simpleType>
-            <xs:list itemType="xs:positiveInteger"/>
-          </xs:simpleType>
-        </xs:attribute>
-      </xs:extension>
-    </xs:simpleContent>
-  </xs:complexType>
+"""
+_CHUNK_ATTRIBUTES = """\
+<xs:attribute name="p" use="required">
+  <xs:simpleType>
+    <xs:restriction base="xs:decimal">
+      <xs:minInclusive value="0"/>
+      <xs:maxInclusive value="1"/>
+    </xs:restriction>
+  </xs:simpleType>
+</xs:attribute>
+<xs:attribute name="entropy" type="xs:decimal" use="required"/>
+<xs:attribute name="clusters" use="required">
+  <xs:simpleType>
+    <xs:list itemType="xs:positiveInteger"/>
+  </xs:simpleType>
+</xs:attribute>
+<xs:attribute name="heading" type="xs:boolean"/>
 """
 
 
@@ -107,7 +105,7 @@ class XmlWriter:
             parts.append(
                 f"{closing}{escape(text[position : chunk.start])}{opening}"
                 f'<s p="{_decimal(chunk.confidence)}" entropy="{_decimal(chunk.entropy)}" '
-                f'clusters="{_listing(*chunk.clusters)}">{content}</s>'
+                f'clusters="{_listing(*chunk.clusters)}"{_HEADING if chunk.is_heading else ""}>{content}</s>'
             )
             path, position = chunk.path, chunk.end
         parts.append(f"{_tags_between(path, (), True)[0]}{escape(text[position:])}</doc>")
@@ -179,23 +177,31 @@ def _escape_attribute(text: str) -> str:
     return _escape(text).replace('"', "&quot;").replace("\n", "&#10;").replace("\t", "&#9;")
 
 
-def schema_lines(tree: Tree, columns: list[str]) -> Iterator[str]:
+def schema_lines(corpus: "Corpus") -> Iterator[str]:
     """Each tag has a type of its own name. Content is mixed, for the white space between chunks."""
     yield _START
-    attributes = [f'<xs:attribute name="{name}" type="xs:string"/>' for name in attribute_names(columns).values()]
-    yield _type("doc", tree.roots, 0, ['<xs:attribute name="id" type="xs:string" use="required"/>', *attributes])
-    for tag in tree.tags:
-        yield _type(tag.name, tag.children, 1)
+    columns = attribute_names(corpus.store.columns).values()
+    attributes = [f'<xs:attribute name="{name}" type="xs:string"/>' for name in columns]
+    id_ = '<xs:attribute name="id" type="xs:string" use="required"/>'
+    yield _type("doc", _elements(corpus.tree.roots), 0, [id_, *attributes])
+    for tag in corpus.tree.tags:
+        yield _type(tag.name, _elements(tag.children), 1)
+    # An element that is given no type may have any attributes and content.
+    yield _type(
+        "s", [f'<xs:element name="{name}"/>' for name in inline_names(corpus)], 0, _CHUNK_ATTRIBUTES.splitlines()
+    )
     yield "</xs:schema>\n"
 
 
-def _type(name: str, children: Sequence[Tag], least: int, attributes: Sequence[str] = ()) -> str:
-    names = [child.name for child in children] or ["s"]
-    lines = [
+def _elements(tags: Sequence[Tag]) -> list[str]:
+    return [f'<xs:element name="{name}" type="{name}"/>' for name in [tag.name for tag in tags] or ["s"]]
+
+
+def _type(name: str, elements: Sequence[str], least: int, attributes: Sequence[str] = ()) -> str:
+    choice = [
         f'<xs:choice minOccurs="{least}" maxOccurs="unbounded">',
-        *(f'  <xs:element name="{child}" type="{child}"/>' for child in names),
+        *("  " + line for line in elements),
         "</xs:choice>",
-        *attributes,
     ]
-    body = "".join(f"    {line}\n" for line in lines)
+    body = "".join(f"    {line}\n" for line in [*(choice if elements else []), *attributes])
     return f'  <xs:complexType name="{name}" mixed="true">\n{body}  </xs:complexType>\n'

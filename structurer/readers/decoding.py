@@ -5,11 +5,10 @@ import gzip
 import io
 from collections.abc import Iterator
 from functools import partial
-from io import BytesIO, StringIO
 from pathlib import Path
 from typing import IO
 
-from structurer.errors import StructurerError
+from structurer.errors import StructurerError, option
 from structurer.readers.source import (
     MAX_EXPANSION,
     MAX_RECORD_CHARACTERS,
@@ -20,8 +19,15 @@ from structurer.readers.source import (
 )
 
 BLOCK_BYTES = 1 << 16
-# With more candidates, short French texts come out as Hebrew, and UTF-8 with a NUL as unmarked UTF-16.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252")
+# What people's programs save. With rarer candidates, short Western texts come out as Hebrew or Icelandic.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp850", "cp852", "cp866", "cp874", "mac-roman", "koi8-r", "koi8-u"),
+    *(f"cp{number}" for number in range(1250, 1259)),
+    *(f"iso8859-{number}" for number in (1, 2, 5, 7, 9, 15)),
+    *("cp932", "euc-jp", "cp949", "gb18030", "big5"),
+)
+_SURE = 0.9
+"""The confidence of a byte-order mark or a declared charset; statistics seldom reach it."""
 
 
 def read_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
@@ -54,11 +60,24 @@ def gunzip_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
     yield from held
 
 
-def _detect(sample: bytes) -> str:
+def _detect(name: str, sample: bytes, options: Options) -> str:
     import chardet
 
-    found = chardet.detect(sample, max_bytes=len(sample), include_encodings=ENCODINGS, no_match_encoding="utf-8")
-    return found["encoding"] or "utf-8"
+    found = chardet.detect(
+        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, no_match_encoding="utf-8", prefer_superset=True
+    )
+    encoding = codecs.lookup(found["encoding"] or "utf-8").name
+    if encoding.startswith("utf"):
+        return encoding
+    if sample.decode(encoding, "replace") == sample.decode("cp1252", "replace"):
+        encoding = "cp1252"
+    elif found["confidence"] < _SURE:
+        raise StructurerError(
+            f"{name}: this is not UTF-8, and its encoding is uncertain. It looks like {encoding}. "
+            f"Name the right one with {option('encoding')}, or save as UTF-8."
+        )
+    options.note(f"{name}: read as {encoding}. If letters look wrong, give {option('encoding')}.")
+    return encoding
 
 
 def _decode(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[str]:
@@ -69,9 +88,7 @@ def _decode(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[st
             continue
         if not encoding:
             block += next(blocks, b"")  # The telling character may straddle two blocks.
-            encoding = _detect(block)
-            if not encoding.lower().startswith("utf"):
-                options.note(f"{name}: read as {encoding}. If accents look wrong, give --encoding.")
+            encoding = _detect(name, block, options)
         decoder = codecs.getincrementaldecoder(encoding)()
         yield decoder.decode(block).removeprefix("\ufeff")
         yield from map(decoder.decode, blocks)
@@ -87,7 +104,7 @@ def read_lines(name: str, blocks: Iterator[bytes], options: Options) -> Iterator
                 raise too_long(f"{name}, line {count + 1}", "the line", MAX_RECORD_CHARACTERS)
             if not (count or options.encoding) and text.count("\0") > 2 + len(text) // 4:
                 raise StructurerError(
-                    f"{name}: full of NULs, so not text. For unmarked UTF-16, give --encoding utf-16-le."
+                    f"{name}: full of NULs, so not text. For unmarked UTF-16, set {option('encoding')} to utf-16-le."
                 )
             unfinished += text
             if "\n" in text or "\r" in text:
@@ -99,10 +116,11 @@ def read_lines(name: str, blocks: Iterator[bytes], options: Options) -> Iterator
         line = count + 1 + unfinished.count("\n") + error.object.count(b"\n", 0, error.start)
         raise StructurerError(
             f"{name}, line {line}: byte 0x{error.object[error.start]:02X} does not fit the encoding "
-            f"({options.encoding or error.encoding}). Give the right one with --encoding, or save as UTF-8."
+            f"({options.encoding or error.encoding}). Give the right one with {option('encoding')}, "
+            "or save as UTF-8."
         ) from error
     except UnicodeError as error:
-        raise StructurerError(f"{name}: {error}. Check --encoding.") from error
+        raise StructurerError(f"{name}: {error}. Check {option('encoding')}.") from error
     yield from io.StringIO(unfinished, newline="")
 
 
@@ -118,13 +136,13 @@ def join_lines(name: str, lines: Iterator[str], what: str, limit: int) -> str:
 def saved_text(path: Path, content: bytes | None = None) -> str:
     """The text with LF line endings, whatever the encoding. `content` is the file's, if it has been read already."""
     try:
-        with path.open("rb") if content is None else BytesIO(content) as file:
+        with path.open("rb") if content is None else io.BytesIO(content) as file:
             lines = read_lines(str(path), read_blocks(str(path), file), Options())
-            return StringIO("".join(lines), newline=None).read()
+            return io.StringIO("".join(lines), newline=None).read()
     except OSError as error:
         raise StructurerError(f"{path} cannot be read: {error.strerror}.") from error
 
 
 def saved_lines(path: Path) -> list[str]:
     """The lines without their endings."""
-    return [line.removesuffix("\n") for line in StringIO(saved_text(path))]
+    return [line.removesuffix("\n") for line in io.StringIO(saved_text(path))]

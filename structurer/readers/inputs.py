@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import chain, groupby, islice
 from pathlib import Path, PurePath
 from typing import IO, Any, cast
@@ -14,7 +15,7 @@ from structurer.errors import StructurerError, option
 from structurer.readers.decoding import gunzip_blocks, read_blocks, read_lines
 from structurer.readers.json_records import as_record, json_table
 from structurer.readers.markup import Markups
-from structurer.readers.prose import PROSE_READERS, file_documents, files_in
+from structurer.readers.prose import PROSE_READERS, file_documents, files_in, is_xml
 from structurer.readers.records import Ids, json_value, storable, to_documents
 from structurer.readers.source import Markup, Note, Options, Table, Unreadable, failures_named, ignore
 from structurer.readers.tables import delimited_table, names_text
@@ -168,18 +169,60 @@ def _checked(document: Any) -> Document:
 def _read_inputs(inputs: Sequence[str], options: Options, markups: Markups) -> Iterator[Document]:
     ids, unreadable = Ids(options), Unreadable(options)
     # Files that are named one by one, as by a shell's *.txt, are judged together like those of a folder.
-    for kind, group in groupby(inputs, lambda given: _kind_of(given, options)):
-        if kind == "prose":
+    for kind, members in groupby(inputs, lambda given: _kind_of(given, options)):
+        group = list(members)
+        if kind == "xml":
+            paths = [(Path(given), Path(given).name) for given in group]
+            yield from _xml_documents(paths, options, ids, markups, unreadable)
+        elif kind == "prose":
+            _refuse_xml_options(group[0], options)
             files = [(Path(given), Path(given).stem) for given in group]
-            yield from file_documents(files, "the files", options, ids, markups, unreadable)
-            continue
-        for given in group:
-            if kind == "folder":
-                files = files_in(Path(given), options)
-                yield from file_documents(files, storable(given), options, ids, markups, unreadable)
-            elif not unreadable.is_fatal:
-                yield from _table_documents(given, options, ids, markups)
+            yield from file_documents(files, _group_name(group), options, ids, markups, unreadable)
+        elif kind == "folder":
+            for given in group:
+                yield from _folder_documents(given, options, ids, markups, unreadable)
+        elif not unreadable.is_fatal:
+            for given in group:
+                yield from _table_documents(given, options, ids, markups, unreadable)
     unreadable.report()
+
+
+def _group_name(names: Sequence[str]) -> str:
+    return storable(names[0]) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+
+
+def _refuse_xml_options(given: str, options: Options) -> None:
+    if options.record or options.columns:
+        flags = f"{option('record')} and {option('columns', '--column')}"
+        raise StructurerError(f"{storable(given)}: {flags} apply to XML only, and this is not XML.")
+
+
+def _folder_documents(
+    given: str, options: Options, ids: Ids, markups: Markups, unreadable: Unreadable
+) -> Iterator[Document]:
+    files = files_in(Path(given), options)
+    if is_xml(files[0][0]):
+        paths = [(path, path.relative_to(given).as_posix()) for path, _ in files]
+        return _xml_documents(paths, options, ids, markups, unreadable)
+    _refuse_xml_options(given, options)
+    return file_documents(files, storable(given), options, ids, markups, unreadable)
+
+
+def _xml_documents(
+    paths: Sequence[tuple[Path, str]], options: Options, ids: Ids, markups: Markups, unreadable: Unreadable
+) -> Iterator[Document]:
+    """Each file comes with the path that an export gives it."""
+    from structurer.readers.xml_records import XmlFile, xml_documents
+
+    def blocks(path: Path) -> Iterator[bytes]:
+        with failures_named(name := storable(str(path)), "a file"), path.open("rb") as stream:
+            yield from _unpacked(name, stream)
+
+    files = [
+        XmlFile(storable(str(path)), storable(inner).removesuffix(".gz"), partial(blocks, path))
+        for path, inner in paths
+    ]
+    return xml_documents(files, _group_name([file.name for file in files]), options, ids, markups, unreadable)
 
 
 def _kind_of(given: str, options: Options) -> str:
@@ -188,6 +231,8 @@ def _kind_of(given: str, options: Options) -> str:
         return "table"
     if path.is_dir():
         return "folder"
+    if path.is_file() and (is_xml(path) or (options.record and path.suffix.lower() not in SUFFIXES)):
+        return "xml"
     return "prose" if path.suffix.lower() in PROSE_READERS and not _is_spreadsheet_text(path, options) else "table"
 
 
@@ -203,7 +248,9 @@ def _is_spreadsheet_text(path: Path, options: Options) -> bool:
     return "\t" in first and names_text(first.replace('"', "").split("\t"), options)
 
 
-def _table_documents(given: str, options: Options, ids: Ids, markups: Markups) -> Iterator[Document]:
+def _table_documents(
+    given: str, options: Options, ids: Ids, markups: Markups, unreadable: Unreadable
+) -> Iterator[Document]:
     name = "standard input" if given == "-" else storable(given)
     stream: io.BufferedReader[Any]
     with failures_named(name, "input"), ExitStack() as stack:
@@ -212,6 +259,14 @@ def _table_documents(given: str, options: Options, ids: Ids, markups: Markups) -
             stack.callback(stream.detach)  # Standard input is not ours to close.
         else:
             stream = stack.enter_context(Path(given).open("rb"))
+        if not Path(given).suffix and stream.peek(64).removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
+            from structurer.readers.xml_records import XmlFile, xml_documents
+
+            content = stream.read()  # XML is read twice, which a pipe does not allow.
+            file = XmlFile(name, "input.xml", lambda: read_blocks(name, io.BytesIO(content)))
+            yield from xml_documents([file], name, options, ids, markups, unreadable)
+            return
+        _refuse_xml_options(name, options)
         for table in _tables(name, stream, options):
             yield from to_documents(table, options, ids, markups)
 
@@ -226,7 +281,7 @@ def _text_table(name: str, suffix: str, lines: Iterator[str], options: Options) 
         if first := line if line.strip() else "":
             break
         blanks += 1
-    lines = chain(("\n" for _ in range(blanks)), [first], lines)
+    lines = chain(("\n" for _ in range(blanks)), [first] if first else [], lines)
     opening = first.lstrip()[:1]
     if suffix in JSON_SUFFIXES or (opening in ("[", "{") and suffix not in (".csv", *TAB_SUFFIXES)):
         return json_table(name, first, lines, options, one_a_line=suffix in (".jsonl", ".ndjson"))
@@ -241,12 +296,15 @@ def _tables(name: str, stream: io.BufferedReader, options: Options) -> Iterator[
     suffix = PurePath(name.lower().removesuffix(".gz")).suffix
     if suffix and suffix not in SUFFIXES:
         raise StructurerError(
-            f"{name}: {suffix} files are not read. Give a folder of texts, or one of {', '.join(SUFFIXES)}."
+            f"{name}: {suffix} files are not read. Give a folder of texts, or one of {', '.join(SUFFIXES)}, .xml."
         )
     if magic.startswith(b"PK\x03\x04"):
         yield from workbook_tables(name, _seekable(stream), options)
     elif magic.startswith(b"PAR1"):
         yield Table(name, "row", enumerate(parquet_records(name, _seekable(stream)), 1))
     else:
-        blocks = gunzip_blocks(name, stream) if magic.startswith(b"\x1f\x8b") else read_blocks(name, stream)
-        yield _text_table(name, suffix, read_lines(name, blocks, options), options)
+        yield _text_table(name, suffix, read_lines(name, _unpacked(name, stream), options), options)
+
+
+def _unpacked(name: str, stream: io.BufferedReader) -> Iterator[bytes]:
+    return gunzip_blocks(name, stream) if stream.peek(2).startswith(b"\x1f\x8b") else read_blocks(name, stream)

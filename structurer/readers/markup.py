@@ -14,23 +14,23 @@ from structurer.readers.source import BadValue, Markup, Options
 from structurer.text.document import BlockKind, Document, Span
 
 
-def _names(listing: str) -> frozenset[str]:
+def names(listing: str) -> frozenset[str]:
     return frozenset(listing.split())
 
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
-_ITEMS = _names("li tr dd")
-_PARAGRAPHS = _names(
+_ITEMS = names("li tr dd")
+_PARAGRAPHS = names(
     "p div ul ol dl dt table caption blockquote section article main header footer aside nav address figure "
     "figcaption details summary form fieldset legend center hr"
 )
-_BOLD = _names("b strong u dt th summary")
-_UNSEEN = _names("title script style template noscript iframe svg select datalist textarea rt rp audio video canvas")
+_BOLD = names("b strong u dt th summary")
+_UNSEEN = names("title script style template noscript iframe svg select datalist textarea rt rp audio video canvas")
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _BOLD_STYLE = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)", re.IGNORECASE)
 _PLAIN_STYLE = re.compile(r"font-weight\s*:\s*(?:normal|400)", re.IGNORECASE)
 # These are tags even where nothing closes them. <EMAIL>, <TIME> and List<String> are text.
-_SURE_TAGS = _names("html head body p br hr wbr img div span ul ol li dl dt dd table tbody tr td th b i u strong em")
+_SURE_TAGS = names("html head body p br hr wbr img div span ul ol li dl dt dd table tbody tr td th b i u strong em")
 
 _MAIN = "//main[not(@hidden)] | //*[@role = 'main']"
 _SITE_FURNITURE = (
@@ -48,7 +48,7 @@ _FIRST_ATTRIBUTE = re.compile(r"\s++[\w:-]++=")
 _LINE_TAG = re.compile(r"<(?:br|p|div|li|tr|h[1-6])[\s/>]", re.IGNORECASE)
 # The parser drops what follows these; browsers show it.
 _END_OF_PAGE = re.compile(r"</(?:html|body)\s*>", re.IGNORECASE)
-_MARK = "structurer:"
+_BOUND = re.compile(r"structurer:(\d{1,10})")
 
 _MARKDOWN_TAGS = {
     "Paragraph": "p",
@@ -66,9 +66,12 @@ _MARKDOWN_TAGS = {
 _MARKDOWN_BREAKS = {"SoftBreak": "<br>", "HardBreak": "<br>", "Rule": "<hr>"}
 
 # Signs of markup. A lone # or * proves nothing: people type those in plain text too.
-_HTML_SIGN = re.compile(
-    r"<(?:br|p|li|hr|div|h[1-6])\s*/?>|</(?:p|li|[ou]l|div|span|[abiu]|em|strong|font|h[1-6]|t[dr]|pre|code)>"
-    r"|&(?:amp|nbsp|quot|apos|[lg]t|[lr][sd]quo|[nm]dash|\w(?:acute|grave|uml|circ)|#\d+|#x[\da-f]+);",
+_HTML_TAG = re.compile(
+    r"<(?:br|p|li|hr|div|h[1-6])\s*/?>|</(?:p|li|[ou]l|div|span|[abiu]|em|strong|font|h[1-6]|t[dr]|pre|code)>",
+    re.IGNORECASE,
+)
+_ENTITY = re.compile(
+    r"&(?:amp|nbsp|quot|apos|[lg]t|[lr][sd]quo|[nm]dash|\w(?:acute|grave|uml|circ)|#\d+|#x[\da-f]+);",
     re.IGNORECASE,
 )
 _MARKDOWN_LAYOUT = re.compile(
@@ -133,13 +136,17 @@ class Markups:
 
 def recognise(texts: Sequence[str]) -> Markup:
     count = sum(map(bool, texts))
-    html = sum(1 for text in texts if ("<" in text or "&" in text) and _HTML_SIGN.search(text))
+    html = sum(1 for text in texts if has_html_tags(text) or ("&" in text and _ENTITY.search(text)))
     marked = [text for text in texts if "#" in text or "*" in text or "`" in text or "]" in text]
     layout = sum(1 for text in marked if _MARKDOWN_LAYOUT.search("\n" + text))
     inline = sum(1 for text in marked if _MARKDOWN_INLINE.search(text))
     if (layout > _LAYOUT_SHARE * count or inline > _INLINE_SHARE * count) and max(layout, inline) >= html:
         return Markup.MARKDOWN
     return Markup.HTML if html > _HTML_SHARE * count else Markup.NONE
+
+
+def has_html_tags(text: str) -> bool:
+    return "<" in text and bool(_HTML_TAG.search(text))
 
 
 def _windows(documents: Iterable[Document]) -> Iterator[list[Document]]:
@@ -164,7 +171,8 @@ def _cells(documents: Sequence[Document], column: str, columns: Sequence[str]) -
 
 def _as_seen(document: Document, kinds: dict[str, Markup]) -> Document:
     if len(kinds) == 1:
-        passage, fields = _read_as(*kinds.values(), document.text, document.true_fields)
+        [kind] = kinds.values()
+        passage, fields = _read_as(kind, document.text, document.true_fields)
     else:
         cells = {label: document.text[start:end] for start, end, label in document.true_fields}
         passage, fields = join({label: _read_as(kinds[label], text, ())[0] for label, text in cells.items()})
@@ -239,7 +247,8 @@ def _markdown_pieces(text: str) -> Iterator[tuple[int, str, str]]:
         elif kind == "Start" and (tag := _markdown_tag(value)):
             yield place["start"], "", f"<{tag}>"
             if tag == "pre" and " " in (after_fence := _after_fence(value)):
-                yield place["start"], "", escape(after_fence) + "\n"  # More than a language's name: the code itself.
+                # More than a language's name, so the code itself.
+                yield place["start"] + len("```"), after_fence, escape(after_fence, quote=False) + "\n"
         elif kind == "End" and (tag := _markdown_tag(value)):
             yield place["end"], "", f"</{tag}>"
 
@@ -281,7 +290,7 @@ def _read(html: str, fields: Sequence[Span]) -> Read:
 
     fields = [Span(outside_tokens(start), outside_tokens(end), label) for start, end, label in fields]
     bounds = sorted({0, len(html), *(offset for field in fields for offset in field[:2])})
-    marked = "".join(f"{guarded(html[start:end])}<!--{_MARK}{end}-->" for start, end in pairwise(bounds))
+    marked = "".join(f"{guarded(html[start:end])}<!--structurer:{end}-->" for start, end in pairwise(bounds))
     page = Page()
     sizes = _write(page, _parse(marked), as_typed)
     offsets = visible_offsets(page.passage().text)
@@ -314,7 +323,7 @@ def _parse(html: str) -> Any:
     # With the body opened here, the parser cannot take text for part of the head.
     source = "<html><body>" + _END_OF_PAGE.sub("", html).replace("\0", " ").replace("&shy;", "")
     root = etree.fromstring(source.encode(errors="replace"), parser)
-    if fatal := parser.error_log.filter_from_fatals():  # type: ignore[attr-defined]
+    if fatal := parser.error_log.filter_from_fatals():
         raise BadValue(f"the HTML breaks off in its line {fatal[0].line} ({fatal[0].message}).")
     return root
 
@@ -332,6 +341,7 @@ def _write(page: Page, root: Any, as_typed: bool) -> dict[int, int]:
             tag, style = element.tag, element.get("style")
             if tag in _UNSEEN or element.get("hidden") is not None or (style and _UNSEEN_STYLE.search(style)):
                 styles.append((False, False, False))
+                sizes.update(dict.fromkeys(_bounds(element.iter(etree.Comment)), page.size))
                 walk.skip_subtree()
                 continue
             bold, typed, _ = styles[-1]
@@ -342,11 +352,15 @@ def _write(page: Page, root: Any, as_typed: bool) -> dict[int, int]:
         elif event == "end":
             if styles.pop()[2]:
                 page.close_block()
-        elif event == "comment" and (mark := re.fullmatch(_MARK + r"(\d{1,10})", element.text or "")):
-            sizes[int(mark[1])] = page.size
+        else:
+            sizes.update(dict.fromkeys(_bounds([element]), page.size))
         if text:
             page.write(text, bold=styles[-1][0], as_typed=styles[-1][1])
     return sizes
+
+
+def _bounds(comments: Iterable[Any]) -> list[int]:
+    return [int(mark[1]) for comment in comments if (mark := _BOUND.fullmatch(comment.text or ""))]
 
 
 def _open(page: Page, tag: str) -> bool:

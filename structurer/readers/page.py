@@ -64,6 +64,18 @@ class Page:
             self._bold_runs[-1] = self._bold_runs[-1]._replace(end=self.size)
         self._in_bold_run = bold and (starts_line or self._in_bold_run)
 
+    def insert(self, passage: Passage) -> None:
+        """Write a finished passage as the whole of the open block."""
+        size = self.size
+        self.write(passage.text, as_typed=True)
+        if self.size > size:
+            shift = self.size - len(passage.text.rstrip())
+            for block in passage.blocks:
+                blocks = self._bold_runs if block.kind == BlockKind.BOLD else self._blocks
+                blocks.append(block._replace(start=shift + block.start, end=shift + block.end))
+            if any(block.kind != BlockKind.BOLD for block in passage.blocks):
+                self._block_start = None
+
     def raised(self, text: str) -> str:
         """A superscript as plain text. "1st" and "m²" are one word, but a note's mark is no part of its word."""
         if text[:1].isalpha() or self.at_gap:

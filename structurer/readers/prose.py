@@ -26,6 +26,7 @@ from structurer.readers.source import (
 from structurer.text.document import Document
 
 CORPUS_MARK = "structurer.json"
+XML_SUFFIXES = (".xml", ".tei", ".nxml", ".rss", ".atom")
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
 _FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(\s*+[\w\"'#].*?)\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 
@@ -56,14 +57,23 @@ PROSE_READERS: dict[str, Callable[[str, IO[bytes], Options], Passage]] = {
 }
 
 
+def is_xml(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(XML_SUFFIXES)
+
+
 def files_in(folder: Path, options: Options) -> list[File]:
+    """Either all are XML, or none is."""
     name = storable(str(folder))
     if (folder / CORPUS_MARK).exists():
         raise StructurerError(f"{name}: this is a corpus folder, not a folder of texts.")
     paths = list(_walk(folder))
     readable = {path for path in paths if path.suffix.lower() in PROSE_READERS and path.is_file()}
+    xml = {path for path in paths if is_xml(path) and path.is_file()}
+    # Beside other texts, XML is mostly a site map or settings; beside XML, a text is mostly a README.
+    if xml and (options.record or len(xml) >= len(readable)):
+        readable = xml
     skipped = [path.relative_to(folder).as_posix() for path in paths if path not in readable]
-    rule = f"A folder is read for {', '.join(PROSE_READERS)}; name tables and JSON files one by one."
+    rule = f"A folder is read for {', '.join(PROSE_READERS)}, or else for .xml; name other files one by one."
     if not readable:
         raise StructurerError(f"{name}: no file to read{' among ' * bool(skipped)}{listed(skipped, 5)}. {rule}")
     if skipped:

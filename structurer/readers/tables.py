@@ -1,8 +1,9 @@
 """CSV, TSV and any other rows of cells to records: separator, header, titles, empty and ragged rows."""
 
 import csv
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
@@ -10,12 +11,13 @@ from typing import Any
 
 from structurer.errors import StructurerError, listed
 from structurer.readers.records import column_names, find_column
-from structurer.readers.source import MAX_RECORD_CHARACTERS, Note, Options, Record, Table, too_long
+from structurer.readers.source import MAX_RECORD_CHARACTERS, Note, Options, Record, Table, ignore, too_long
 
 Row = tuple[int, list[Any]]
 HEAD_ROWS = 30
 SEPARATORS = ",;\t|"
 HEAD_CHARACTERS = 200_000
+_HOW_TO_QUOTE = 'Put the whole cell in quotes, and double those inside it: "a ""b"" c".'
 
 
 def filled(cells: Sequence[Any]) -> list[str]:
@@ -67,7 +69,9 @@ def _records(table: Table, rows: Iterator[Row], options: Options, ragged: bool) 
     names = column_names(typed)
     named = {name: "" for name, cell in zip(names, typed, strict=True) if cell}
     least_cells = max(position for position, cell in enumerate(typed, 1) if cell)
-    for number, cells in chain(head[index + 1 :], rows):
+    if further := _survey_header_rows([cells for _, cells in head[index + 1 : index + 3]]):
+        options.note(f"{table.place(head[index + 1][0])}: skipped the survey tool's {further} further header row(s).")
+    for number, cells in chain(head[index + 1 + further :], rows):
         # In a table of one column, a lone pair of quotes is an empty text, not an empty row.
         if not filled(cells) and not (cells == [""] and len(header) == 1):
             continue
@@ -84,6 +88,14 @@ def _records(table: Table, rows: Iterator[Row], options: Options, ragged: bool) 
             names = column_names(typed + [""] * (len(cells) - len(typed)))
         # Unnamed columns count only where they hold something: most are padding.
         yield number, named | {name: cell for name, cell in zip(names, cells, strict=False) if cell != ""}
+
+
+def _survey_header_rows(below_header: Sequence[Sequence[Any]]) -> int:
+    """Qualtrics adds the questions' wording and, in CSV, import ids. SurveyMonkey adds the kinds of answer."""
+    rows = [filled(cells) for cells in below_header]
+    if len(rows) == 2 and rows[1] and all(cell.startswith('{"ImportId":') for cell in rows[1]):
+        return 2
+    return int(bool(rows) and not {"Response ID", "ResponseID", "Open-Ended Response"}.isdisjoint(rows[0]))
 
 
 def _head_rows(head: Sequence[str], separator: str) -> list[list[str]]:
@@ -109,34 +121,83 @@ def _choose_separator(head: Sequence[str], preferred: str, options: Options) -> 
     return max(preferred + SEPARATORS, key=merit)
 
 
-def _looks_like_rows(cells: Sequence[str], separator: str) -> bool:
-    """Two stray quotes make valid CSV of the rows between them. Prose puts a space after its commas."""
-    lines = separator.join(cells).splitlines()
-    return len(cells) > 1 and all(
-        line.count(separator) - line.count(separator + " ") >= len(cells) - 1 for line in lines if line
-    )
+def _look_like_rows(lines: Sequence[str], width: int, separator: str) -> bool:
+    """Two stray quotes make one valid row of the lines between them. Prose puts a space after its commas."""
+    lines = [line for line in lines if line.strip()]
+    if width < 2 or len(lines) < 2:
+        return False
+    if separator == "\t":
+        is_indented = any(line.startswith("\t") > lines[0].startswith("\t") for line in lines)
+        return not is_indented and all(line.count("\t") == width - 1 for line in lines)
+    return all(line.count(separator) - line.count(separator + " ") >= width - 1 for line in lines)
 
 
-def _rows(name: str, lines: Iterable[str], separator: str, spaced: bool, note: Note) -> Iterator[Row]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True)
-    start, warned = 1, False
-    try:
-        for cells in reader:
-            if not warned and reader.line_num > start and _looks_like_rows(cells, separator):
-                warned = True
-                note(
-                    f"{name}, lines {start} to {reader.line_num}: quotes make these one row, yet each "
-                    "looks like a row of its own. Check for stray double quotes."
-                )
-            yield start, cells
-            start = reader.line_num + 1
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise too_long(f"{name}, line {start}", "a cell", MAX_RECORD_CHARACTERS) from None
-        raise StructurerError(
-            f"{name}, line {start}: a double quote that opens a cell does not close it (read as far as line "
-            f'{reader.line_num}). Put the whole cell in quotes, and double those inside it: "a ""b"" c".'
-        ) from None
+def _start_alike(lines: Sequence[str], separator: str) -> bool:
+    """Whether the lines' first cells differ only in their digits, as ids and dates do."""
+    shapes = {re.sub(r"\d+", "0", line.partition(separator)[0]) for line in lines if line.strip()}
+    return len(shapes) == 1
+
+
+class _Splitter:
+    """Lines to rows. Many programs write tab-separated files with no quoting, so there a stray quote is text."""
+
+    def __init__(self, name: str, separator: str, spaced: bool, note: Note) -> None:
+        self._name, self._separator, self._spaced, self._note = name, separator, spaced, note
+        self.quotes_are_text = False
+
+    def rows(self, lines: Iterator[str]) -> Iterator[Row]:
+        taken: list[str] = []
+        returned: deque[str] = deque()
+        number = 1
+
+        def feed() -> Iterator[str]:
+            while line := returned.popleft() if returned else next(lines, ""):
+                taken.append(line)
+                yield line
+
+        while True:
+            try:
+                for cells in csv.reader(feed(), delimiter=self._separator, skipinitialspace=self._spaced, strict=True):
+                    if len(taken) > 1 and self._has_stray_quotes(taken, len(cells), number):
+                        break
+                    is_literal = self.quotes_are_text and len(taken) == 1 and '""' not in taken[0]
+                    yield number, _between_tabs(taken[0]) if is_literal else cells
+                    number += len(taken)
+                    taken.clear()
+                else:
+                    return
+            except csv.Error as error:
+                if "field limit" in str(error):
+                    raise too_long(f"{self._name}, line {number}", "a cell", MAX_RECORD_CHARACTERS) from None
+                if self._separator != "\t":
+                    raise StructurerError(
+                        f"{self._name}, line {number}: a double quote that opens a cell does not close it (read as "
+                        f"far as line {number + len(taken) - 1}). {_HOW_TO_QUOTE}"
+                    ) from None
+            self.quotes_are_text = True
+            yield number, _between_tabs(taken[0])
+            number += 1
+            returned.extendleft(reversed(taken[1:]))
+            taken.clear()
+
+    def _has_stray_quotes(self, lines: Sequence[str], width: int, number: int) -> bool:
+        if not _look_like_rows(lines, width, self._separator):
+            return False
+        if self._separator == "\t":
+            return True
+        doubt = (
+            f"{self._name}, lines {number} to {number + len(lines) - 1}: quotes make these one row, "
+            "yet each looks like a row of its own."
+        )
+        if _start_alike(lines, self._separator):
+            raise StructurerError(f"{doubt} {_HOW_TO_QUOTE} If they are one text, give it as JSON Lines or Excel.")
+        self._note(f"{doubt} Check for stray double quotes.")
+        self._note = ignore
+        return False
+
+
+def _between_tabs(line: str) -> list[str]:
+    return line.rstrip("\r\n").split("\t") if line.strip("\r\n") else []
 
 
 def delimited_table(name: str, lines: Iterator[str], options: Options, preferred: str = ",") -> Table:
@@ -150,5 +211,11 @@ def delimited_table(name: str, lines: Iterator[str], options: Options, preferred
     # Spaces after separators are layout if the first lines all have them, and otherwise part of the text.
     split = [line for line in head if separator in line][:2]
     spaced = bool(split) and all(separator + " " in line for line in split)
-    rows = _rows(name, chain(head, lines), separator, spaced, options.note)
-    return with_header(name, "line", rows, options)
+    splitter = _Splitter(name, separator, spaced, options.note)
+    if separator == "\t":
+        # One stray quote shows that the quotes of the rows above it are text too.
+        is_whole = size <= HEAD_CHARACTERS
+        trial = _Splitter(name, separator, spaced, ignore)
+        numbers = (number for number, _ in trial.rows(iter(head)) if trial.quotes_are_text)
+        splitter.quotes_are_text = next(numbers, len(head) + 1) <= (len(head) if is_whole else len(head) // 2)
+    return with_header(name, "line", splitter.rows(chain(head, lines)), options)

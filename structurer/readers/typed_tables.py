@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 from typing import IO, Any
@@ -35,8 +36,9 @@ def _rows(name: str, sheet: Any, with_results: Callable[[], Any]) -> Iterator[Ro
             return ""
         if isinstance(cell.value, str):
             return unescape(cell.value)  # A carriage return is stored as _x000D_.
-        if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
-            return str(cell.value).zfill(len(cell.number_format))  # 7, shown as 007
+        with suppress(IndexError):  # Some programs name a style that the workbook lacks.
+            if type(cell.value) is int and re.fullmatch("00+", cell.number_format):
+                return str(cell.value).zfill(len(cell.number_format))  # 7, shown as 007
         return json_value(cell.value)
 
     results = None

@@ -10,6 +10,9 @@ from lxml import etree
 
 import structurer
 from structurer import Document, StructurerError
+from structurer.corpus.chunk_table import Chunk, TaggedDocument
+from structurer.corpus.rows import wide_rows
+from structurer.corpus.xml import XmlWriter, schema_lines
 
 NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 PIECES = ["The pool. ", "From 490 €! ", "\r\n", "\r", "\n\n", "- ", "<s>", "]]>", "&amp;", '"', "\0", "\f", "\ufffe"]
@@ -33,7 +36,8 @@ def test_the_xml_is_valid_and_each_doc_is_its_text(built, exported, tmp_path_fac
     etree.XMLSchema(etree.fromstring(exported(corpus, "xsd"))).assertValid(root)
     for doc, document in zip(root, documents, strict=True):
         assert doc.xpath("string()") == NOT_XML.sub(" ", document.text)
-        assert list(doc.attrib.values()) == [NOT_XML.sub(" ", v) for v in (document.id, *document.columns.values())]
+        values = [document.columns.get(column, "") for column in corpus.store.columns]
+        assert list(doc.attrib.values()) == [NOT_XML.sub(" ", v) for v in (document.id, *values) if v.strip()]
     assert [json.loads(line)["text"] for line in exported(corpus, "jsonl").splitlines()] == [row[0] for row in rows]
 
 
@@ -91,7 +95,7 @@ def test_csv_keeps_formulas_as_text_and_empty_documents(built, exported, tmp_pat
 @pytest.mark.parametrize(("format", "options"), [("pdf", {}), ("xml", {"wide": True}), ("csv", {"repeat_tags": True})])
 def test_a_refused_export_leaves_the_file(built, tmp_path, format, options):
     (out := tmp_path / "out").write_text("mine")
-    with pytest.raises(StructurerError, match="--"):
+    with pytest.raises(StructurerError, match="`format`"):
         structurer.export(built, out, format, **options)
     assert out.read_text() == "mine"
 
@@ -99,3 +103,20 @@ def test_a_refused_export_leaves_the_file(built, tmp_path, format, options):
 def test_the_command_takes_the_format_from_the_suffix(built, exported, tmp_path, run):
     run("export", built.folder.path, "--out", tmp_path / "out.csv", "--wide")
     assert (tmp_path / "out.csv").read_bytes() == exported(built, "csv", wide=True)
+
+
+def test_the_library_takes_the_format_from_the_suffix(built, exported, tmp_path):
+    structurer.export(built.folder.path, tmp_path / "out.CSV")
+    assert (tmp_path / "out.CSV").read_bytes() == exported(built, "csv")
+    with pytest.raises(StructurerError, match=r"not written as \.xlsx"):
+        structurer.export(built, tmp_path / "out.xlsx")
+
+
+def test_a_heading_is_marked_and_left_out_of_wide_cells(built):
+    path = built.tree.paths[built.tree.leaves[0].id]
+    chunks = [Chunk(0, 5, path, 1.0, 0.0, [1], is_heading=True), Chunk(6, 11, path, 1.0, 0.0, [1])]
+    tagged = TaggedDocument(Document("a", "Pool: Warm."), chunks)
+    root = etree.fromstring("".join(XmlWriter.of(built).corpus([tagged])))
+    assert root.xpath("//s[@heading = 'true']/text()") == ["Pool:"]
+    assert etree.XMLSchema(etree.fromstring("".join(schema_lines(built)).encode())).validate(root)
+    assert list(wide_rows([tagged], [], built.tree))[1][:2] == ["a", "Warm."]

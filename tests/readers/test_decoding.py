@@ -36,8 +36,27 @@ def test_encoding_option(texts, refusal):
     assert "a.txt, line 3: byte 0xE9" in refusal("a.txt", b"a\nb\n\xe9t\xe9", encoding="utf-8")
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Тихий номер рядом с метро. Завтрак включён.", "cp1251"),
+        ("Hôtel près de la gare, à côté du musée. Très calme l'été.", "cp850"),
+        ("Hôtel près de la gare, à côté du musée. Très calme l'été.", "mac-roman"),
+        ("Pokój był czysty, a śniadanie świeże. Łóżko wygodne.", "cp1250"),
+        ("駅の近くの静かなホテルです。朝食もあります。", "cp932"),
+    ],
+)
+def test_other_code_pages_are_not_guessed(texts, refusal, text, encoding):
+    assert "`encoding`" in refusal("a.txt", text.encode(encoding))
+    assert texts("a.txt", encoding=encoding) == [text]
+
+
+def test_declared_charset_is_obeyed(texts):
+    assert texts("a.html", '<meta charset="iso-8859-7"><p>Θέα</p>'.encode("iso-8859-7")) == ["Θέα"]
+
+
 def test_unmarked_utf16_is_not_misread(refusal):
-    assert "--encoding utf-16-le" in refusal("a.txt", "Sea view".encode("utf-16-le"))
+    assert "`encoding` to utf-16-le" in refusal("a.txt", "Sea view".encode("utf-16-le"))
 
 
 def test_crlf_across_two_blocks_is_one_line_end(refusal):

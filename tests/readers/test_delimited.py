@@ -77,6 +77,43 @@ def test_broken_tables(refusal, content, message):
     assert message in refusal("a.csv", content)
 
 
-def test_rows_between_two_stray_quotes_are_reported(texts, notes):
-    assert texts("a.csv", 'id,text\n1,"Nice\n2,Fine\n3,A screen of 5"\n') == ["Nice\n2,Fine\n3,A screen of 5"]
-    assert "lines 2 to 4" in notes[0]
+def test_rows_between_two_stray_quotes(refusal, texts, notes):
+    assert "lines 2 to 4: quotes make" in refusal("a.csv", 'id,text\n1,"Nice\n2,Fine\n3,A screen of 5"\n')
+    assert texts("a.csv", 'id,text\n1,"Nice\nDeposit 2,400"\n') == ["Nice\nDeposit 2,400"]
+    assert "lines 2 to 3" in notes[0]
+
+
+@pytest.mark.parametrize("filler", [0, 30_000])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ['"Bright flat.', "Second flat.", 'A screen of 42"', "Fourth."],
+        ['"Great" said all.', '"Never again"'],
+        ["First.", '"Never closed', "Third."],
+    ],
+)
+def test_stray_quotes_in_tsv_are_text(texts, cells, filler):
+    cells = ["Plain."] * filler + cells
+    assert texts("a.tsv", "id\ttext\n" + "".join(f"{n}\t{cell}\n" for n, cell in enumerate(cells))) == cells
+
+
+def test_quotes_above_a_stray_one_are_text_too(texts):
+    assert texts("a.tsv", 'id\ttext\n1\t"Wow"\n2\t"Great" said all.\n') == ['"Wow"', '"Great" said all.']
+
+
+def test_quoted_tsv(texts):
+    content = 'id\ttext\n1\t"Run:\n\tmake"\n2\t"A ""b"""\n3\t"Sea, sun"\n'
+    assert texts("a.tsv", content) == ["Run:\n\tmake", 'A "b"', "Sea, sun"]
+
+
+@pytest.mark.parametrize(
+    "further",
+    [
+        'Id,How was it?\n"{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}"',
+        "Response ID,How?",
+        ",Open-Ended Response",
+    ],
+)
+def test_survey_exports(texts, notes, further):
+    assert texts("a.csv", f"ResponseId,Q1\n{further}\nR_1,Quiet.\n", text_columns="Q1") == ["Quiet."]
+    assert "further header row" in notes[0]

@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from structurer.errors import StructurerError
-from structurer.readers.inputs import documents_from_rows, read_documents
+from structurer.readers.inputs import as_documents, documents_from_rows, read_documents
 from structurer.text.document import Document, Span
 
 PROSE = "The room was quiet and very clean."
@@ -64,7 +65,7 @@ def test_bad_json(refusal, content, message):
 
 def test_unreadable_inputs(refusal):
     assert refusal("a.csv") == "a.csv: no such file or folder."
-    assert ".xml files are not read" in refusal("a.xml", "<a/>")
+    assert ".rtf files are not read" in refusal("a.rtf", "text")
     assert "Save it as plain .xlsx" in refusal("a.xls", b"\xd0\xcf\x11\xe0")
 
 
@@ -135,3 +136,45 @@ def test_format_libraries_load_lazily(request):
     code = "import sys, structurer.readers.inputs; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=request.config.rootpath)
     assert not {"chardet", "docx", "html_text", "openpyxl", "pyarrow", "pypdf"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table"])
+@pytest.mark.parametrize("indent", [0, 2])
+def test_json_that_pandas_writes(read, orient, indent):
+    frame = pd.DataFrame({"id": ["a", "b"], "text": ["Pool.", "Sea."]})
+    documents = read("a.json", frame.to_json(orient=orient, indent=indent))
+    assert [(document.id, document.text) for document in documents] == [("a", "Pool."), ("b", "Sea.")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"count": 2, "next": null, "data": [{"text": "Pool."}, {"text": "Sea."}]}',
+        '{"hits": {"total": 2, "hits": [{"text": "Pool."}, {"text": "Sea."}]}}',
+        '{"about": "An export of all the reviews so far", "users": [{"n": 1}],\n"r": [{"text": "Pool."}, "Sea."]}',
+        '{"text": ["Pool.", "Sea."], "n": [1, 2]}',
+        '{"a": {"text": "Pool."}, "b": {"text": "Sea."}}',
+        '{"text": "Pool.", "replies": [{"text": "No."}]}\n{"text": "Sea."}',
+    ],
+)
+def test_records_inside_an_object(texts, content):
+    assert texts("a.json", content) == ["Pool.", "Sea."]
+
+
+def test_an_object_is_one_record_or_names_its_lists(texts, refusal):
+    assert texts("a.json", '{\n"text": "Pool.",\n"replies": [{"text": "No."}]\n}') == ["Pool."]
+    assert "'train', 'test'" in refusal("a.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}')
+
+
+def test_one_path_and_one_column_need_no_list():
+    Path("x.csv").write_text("id,body\n1,Pool.\n")
+    for path in ("x.csv", Path("x.csv")):
+        assert [document.text for document in read_documents(path, text_columns="body")] == ["Pool."]
+
+
+def test_an_error_names_the_parameter_of_its_own_function():
+    frame = pd.DataFrame({"a": [1], "b": [2]})
+    with pytest.raises(StructurerError, match="with `text`"):
+        list(as_documents(frame, print))
+    with pytest.raises(StructurerError, match="with `text_columns`"):
+        list(documents_from_rows(frame))

@@ -1,6 +1,7 @@
 import sys
 import zipfile
-from datetime import date
+import zoneinfo
+from datetime import date, timedelta
 from decimal import Decimal
 
 import openpyxl
@@ -18,6 +19,12 @@ def workbook(**sheets):
         for row in rows:
             sheet.append(row)
     return book
+
+
+def rewrite(name, new_name, old, new):
+    with zipfile.ZipFile(name) as source, zipfile.ZipFile(new_name, "w") as target:
+        for part in source.namelist():
+            target.writestr(part, source.read(part).replace(old, new))
 
 
 def test_cells_as_shown(read):
@@ -40,11 +47,37 @@ def test_no_sheet_is_lost_in_silence(texts, notes):
 
 def test_formulas_and_a_wrong_declared_range(texts):
     workbook(Data=[["text"], ["=) lovely"], ["plain"], ["=1+1"]]).save("a.xlsx")
-    with zipfile.ZipFile("a.xlsx") as old, zipfile.ZipFile("b.xlsx", "w") as new:
-        for name in old.namelist():
-            part = old.read(name).replace(b"A1:A4", b"A1:A2")
-            new.writestr(name, part.replace(b"1+1</f><v>", b"1+1</f><v>2"))
-    assert texts("b.xlsx") == ["=) lovely", "plain", "2"]
+    rewrite("a.xlsx", "b.xlsx", b"A1:A4", b"A1:A2")
+    rewrite("b.xlsx", "c.xlsx", b"1+1</f><v>", b"1+1</f><v>2")
+    assert texts("c.xlsx") == ["=) lovely", "plain", "2"]
+
+
+def test_a_style_that_the_workbook_lacks(texts):
+    workbook(Data=[["id", "text"], [1, "Pool"]]).save("a.xlsx")
+    rewrite("a.xlsx", "b.xlsx", b'<c r="A2"', b'<c r="A2" s="9"')
+    assert texts("b.xlsx") == ["Pool"]
+
+
+def test_strict_workbook(refusal):
+    workbook(Data=[["text"], ["Pool"]]).save("a.xlsx")
+    rewrite("a.xlsx", "b.xlsx", b"schemas.openxmlformats.org/spreadsheetml/2006", b"purl.oclc.org/ooxml/spreadsheetml")
+    assert "save it as an ordinary workbook" in refusal("b.xlsx")
+
+
+def test_durations(read):
+    workbook(Data=[["text", "stay"], ["Pool", timedelta(hours=30)]]).save("a.xlsx")
+    assert read("a.xlsx")[0].columns == {"stay": "1 day, 6:00:00"}
+
+
+def test_zoned_timestamps_need_no_zone_files(read):
+    times = pa.array([1_719_828_000_000], pa.timestamp("ms", "Europe/Paris"))
+    pq.write_table(pa.table({"text": ["Pool"], "at": times}), "a.parquet")
+    zoneinfo.reset_tzpath([])  # As on Windows.
+    zoneinfo.ZoneInfo.clear_cache()
+    try:
+        assert read("a.parquet")[0].columns == {"at": "2024-07-01T12:00:00+02:00"}
+    finally:
+        zoneinfo.reset_tzpath()
 
 
 def test_parquet(read):
