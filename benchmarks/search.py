@@ -1,6 +1,6 @@
-"""Keyword search inside a tag: the embedded engine against BaseX with its full-text index.
+"""Keyword search on listings, in process against Tantivy, and against BaseX with its full-text index.
 
-python -m benchmarks.search [--documents N] [--folder DIR]
+python -m benchmarks.search [--documents N] [--folder DIR] [--without-basex]
 """
 
 import argparse
@@ -15,13 +15,26 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from tabulate import tabulate
+import numpy as np
+import tantivy
 
 import structurer
-from benchmarks.corpora import derived_documents
+from benchmarks.listings import listings
+from benchmarks.report import show, verdict
 from structurer.api.query import open_engine
 from structurer.query.basex.server import find_jar, find_java
 from structurer.text.words import words_of
+
+QUERIES = {
+    "rare word": ["ferry", "sauna", "piano"],
+    "frequent word": ["parking", "kitchen", "the"],
+    "two words": ["free parking", "quiet street", "the ferry"],
+    "phrase": ['"free parking"', '"walking distance"', '"of the"'],
+}
+CONDITIONS = ["city=Boston", "price<=120"]
+NEED = "Guests can use this at the building for free"
+MOST_AGAINST_TANTIVY, MOST_WITH_WHERE, MOST_WITH_NEED = 5, 1.5, 3
+ROUNDS = 31
 
 WORDS = 5
 # The fastest query that we know on BaseX: the index alone, without the check by Structurer's rule for words.
@@ -59,12 +72,11 @@ def milliseconds(runs: list[Callable[[], object]], warm_ups: int, repeats: int) 
 
 
 def row(case: str, ours: float, theirs: float, target: int | None) -> list[str]:
-    verdict = [f"≥ {target}×", "yes" if theirs / ours >= target else "NO"] if target else ["", ""]
-    return [case, f"{ours:,.2f}", f"{theirs:,.1f}", f"{theirs / ours:,.1f}×", *verdict]
+    met = [f"≥ {target}×", verdict(theirs / ours >= target)] if target else ["", ""]
+    return [case, f"{ours:,.2f}", f"{theirs:,.1f}", f"{theirs / ours:,.1f}×", *met]
 
 
-def compare(corpus: structurer.Corpus) -> None:
-    tag = max(corpus.tree.leaves, key=lambda leaf: corpus.inside(leaf, slice(None)).sum()).name
+def against_basex(corpus, tag):
     groups = {"rare": (words_in(corpus, 0.0001, 0.001), 5), "frequent": (words_in(corpus, 0.1, 0.3), 2)}
     rows, start = [], time.perf_counter()
     with open_engine(corpus, "basex") as basex:
@@ -98,10 +110,10 @@ def compare(corpus: structurer.Corpus) -> None:
             "cold process, Java and BaseX alone", cold, standalone(corpus, basex.database, groups["rare"][0][0], tag), 2
         )
     )
-    print(f"{len(corpus):,} documents, {len(corpus.chunks):,} chunks; BaseX {version} opened in {opening:.1f} s.")
+    print(f"BaseX {version} opened in {opening:.1f} s.")
     print(*(f"{name.title()} words: {', '.join(words)}." for name, (words, _) in groups.items()), end="\n\n")
     header = ["ids of a word in a tag", "embedded, ms", "BaseX, ms", "ratio", "target", "met"]
-    print(tabulate(rows, header, tablefmt="github", disable_numparse=True))
+    show("Against BaseX", header, rows)
 
 
 def standalone(corpus: structurer.Corpus, database: str, word: str, tag: str) -> float:
@@ -113,16 +125,83 @@ def standalone(corpus: structurer.Corpus, database: str, word: str, tag: str) ->
         return milliseconds([run], 1, 5)
 
 
-def main() -> None:
+def tantivy_index(corpus, tag, folder):
+    """One segment, with the tag's text as a field. So two words need not share an element, which is easier."""
+    schema = tantivy.SchemaBuilder().add_text_field("text").add_text_field("tag")
+    schema = schema.add_text_field("id", stored=True, tokenizer_name="raw").build()
+    index = tantivy.Index(schema, path=str(folder))
+    writer = index.writer(heap_size=1_000_000_000, num_threads=1)
+    for document, chunks in corpus.tagged():
+        inside = [document.text[chunk.start : chunk.end] for chunk in chunks if tag in chunk.path]
+        writer.add_document(tantivy.Document(id=document.id, text=document.text, tag=inside))
+    writer.commit()
+    writer.wait_merging_threads()
+    index.reload()
+    return index
+
+
+def interleaved(runs):
+    """The median milliseconds of each. The order is drawn anew each round, as one run warms the caches for the next."""
+    times, chance = np.zeros((ROUNDS + 1, len(runs))), random.Random(0)
+    for round_ in times:
+        for place, run in chance.sample([*enumerate(runs)], len(runs)):
+            start = time.perf_counter()
+            run()
+            round_[place] = time.perf_counter() - start
+    return 1000 * np.median(times[1:], axis=0)
+
+
+def against_tantivy(corpus, tag, folder):
+    index = tantivy_index(corpus, tag, folder)
+    searcher = index.searcher()
+
+    def theirs(query, inside):
+        found = searcher.search(
+            index.parse_query(query, ["tag" if inside else "text"], conjunction_by_default=True), 10
+        )
+        return found.count, [searcher.doc(address)["id"][0] for _, address in found.hits]
+
+    def ours(query, inside, **options):
+        result = structurer.search(corpus, query, tag=inside, **options)
+        return len(result), [hit.id for hit in result.hits(10)]
+
+    rows, times = [], []
+    for inside in (None, tag):
+        for kind, queries in QUERIES.items():
+            for query in queries:
+                options = [{}, *({"where": condition} for condition in CONDITIONS), {"need": NEED}]
+                runs = [partial(theirs, query, inside), *(partial(ours, query, inside, **own) for own in options)]
+                times.append(own := interleaved(runs))
+                counts = [run()[0] for run in runs[:2]]
+                rows.append([kind, query, inside or "", *counts, *own[:2], own[1] / own[0], *(own[2:] / own[1])])
+    header = ["kind", "query", "inside", "Tantivy's hits", "hits", "Tantivy, ms", "ms", "ratio"]
+    show("The count and the ids of the best ten", [*header, *CONDITIONS, "need"], rows, ".2f")
+
+    rival, plain, *filtered, ranked = np.exp(np.log(times).mean(axis=0))
+    ratios = [("against Tantivy", plain / rival, MOST_AGAINST_TANTIVY)]
+    ratios += [(f"with {own}", ms / plain, MOST_WITH_WHERE) for own, ms in zip(CONDITIONS, filtered, strict=True)]
+    ratios.append(("with a need", ranked / plain, MOST_WITH_NEED))
+    rows = [[case, ratio, f"≤ {most}×", verdict(ratio <= most)] for case, ratio, most in ratios]
+    show("Geometric means", ["time", "ratio", "target", ""], rows, ".2f")
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--documents", type=int, default=100_000)
     parser.add_argument("--folder", type=Path, help="Keep the corpus here, and reuse it.")
+    parser.add_argument("--without-basex", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or Path(scratch, "corpus")
         if not folder.exists():
-            structurer.build(derived_documents(options.documents), folder, tags=6, rungs=6)
-        compare(structurer.open_corpus(folder))
+            structurer.build(listings(options.documents), folder, tags=6, rungs=6)
+        corpus = structurer.open_corpus(folder)
+        tag = corpus.tree.leaves[np.bincount(corpus.leaves).argmax()].name
+        print(f"{len(corpus):,} documents, {len(corpus.chunks):,} chunks. The largest leaf is <{tag}>.\n")
+        (rival := Path(scratch, "tantivy")).mkdir()
+        against_tantivy(corpus, tag, rival)
+        if not options.without_basex:
+            against_basex(corpus, tag)
 
 
 if __name__ == "__main__":

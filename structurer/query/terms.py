@@ -11,6 +11,8 @@ from structurer.query.keywords import Spelling, Term, Word
 from structurer.text.words import fold, fold_case
 
 _NONE = np.zeros(0, np.int64)
+_LENGTH_BITS = 16
+"""Enough for the words of a chunk, or of a term."""
 
 
 class Occurrences(NamedTuple):
@@ -31,6 +33,11 @@ class Occurrences(NamedTuple):
 class _Spans(NamedTuple):
     starts: Ints
     ends: Ints
+    chunks: Ints
+    """One that each span reaches."""
+
+    def take(self, rows: Ints) -> "_Spans":
+        return _Spans(*(array.take(rows) for array in self))
 
 
 def occurrences(index: Index, term: Term, exact: bool) -> Occurrences:
@@ -51,15 +58,16 @@ def occurrences(index: Index, term: Term, exact: bool) -> Occurrences:
 
 
 def _located(index: Index, spans: _Spans) -> Occurrences:
-    starts, ends = spans
-    chunks = index.chunks_at(starts)
-    crossing = (ends > index.first_positions.take(chunks + 1)).nonzero()[0]
-    crossed = _NONE
+    starts, ends, chunks = spans
+    places, crossed = starts - index.first_positions.take(chunks), _NONE
+    crossing = ((places < 0) | (ends > index.first_positions[1:].take(chunks))).nonzero()[0]
     if len(crossing):
-        counts = index.chunks_at(ends[crossing] - 1) - chunks[crossing]
-        crossing, crossed = np.repeat(crossing, counts), ranges(chunks[crossing] + 1, counts)
-    places = starts - index.first_positions.take(chunks)
-    return Occurrences(chunks.astype(np.int32), places, ends - starts, crossing, crossed)
+        chunks = chunks.copy()
+        firsts = chunks[crossing] = index.chunks_at(starts[crossing])
+        places[crossing] = starts[crossing] - index.first_positions.take(firsts)
+        counts = index.chunks_at(ends[crossing] - 1) - firsts
+        crossing, crossed = np.repeat(crossing, counts), ranges(firsts + 1, counts)
+    return Occurrences(chunks, places, ends - starts, crossing, crossed)
 
 
 class _Lookup:
@@ -81,20 +89,24 @@ class _Lookup:
             spans = _together([self._extended(spans, spelling, is_after=False) for spelling in piece])
         if all(len(piece) == 1 for piece in pieces):
             return spans
-        order = np.lexsort((spans.ends, spans.starts))
-        order = order[run_starts(spans.starts[order])]
-        return _Spans(spans.starts[order], spans.ends[order])
+        order = (spans.starts << _LENGTH_BITS | spans.ends - spans.starts).argsort(kind="stable")
+        return spans.take(order[run_starts(spans.starts[order])])
 
     def _spans_of(self, spelling: Spelling) -> _Spans:
         rarest = min(spelling, key=self._size)
-        starts = self._positions(self._numbers_of(rarest)) - spelling.index(rarest)
-        starts = starts.take(self._standing(spelling, starts, known=spelling.index(rarest)))
-        return _Spans(starts, starts + len(spelling))
+        chunks, places = self._uses(self._numbers_of(rarest))
+        starts = self._index.first_positions.take(chunks) + places
+        starts -= spelling.index(rarest)
+        spans = _Spans(starts, starts + len(spelling), chunks)
+        rows = self._standing(spelling, starts, known=spelling.index(rarest))
+        return spans if len(rows) == len(starts) else spans.take(rows)
 
     def _extended(self, spans: _Spans, spelling: Spelling, is_after: bool) -> _Spans:
         rows = self._standing(spelling, spans.ends if is_after else spans.starts - len(spelling))
-        starts, ends = spans.starts.take(rows), spans.ends.take(rows)
-        return _Spans(starts, ends + len(spelling)) if is_after else _Spans(starts - len(spelling), ends)
+        starts, ends, chunks = spans.take(rows)
+        return (
+            _Spans(starts, ends + len(spelling), chunks) if is_after else _Spans(starts - len(spelling), ends, chunks)
+        )
 
     def _standing(self, spelling: Spelling, starts: Ints, known: int | None = None) -> Ints:
         """The places in `starts` of those where the spelling stands. The word at `known` is taken to be there."""
@@ -151,11 +163,15 @@ class _Lookup:
         offsets = self._index.offsets
         return sum(int(offsets[end] - offsets[first]) for first, end in _stretches(self._numbers_of(word)))
 
-    def _positions(self, numbers: range | list[int]) -> Ints:
+    def _uses(self, numbers: range | list[int]) -> tuple[Ints, Ints]:
+        """The chunks and places of these words, in the order of the corpus."""
         index = self._index
-        uses = [slice(index.offsets[first], index.offsets[end]) for first, end in _stretches(numbers)]
-        positions = [index.first_positions.take(index.chunks[own]) + index.places[own] for own in uses]
-        return positions[0] if len(numbers) == 1 else np.sort(np.concatenate([_NONE, *positions]))
+        rows = [slice(index.offsets[first], index.offsets[end]) for first, end in _stretches(numbers)]
+        if len(numbers) == 1:
+            return index.chunks[rows[0]], index.places[rows[0]]
+        packed = [index.chunks[own].astype(np.int64) << _LENGTH_BITS | index.places[own] for own in rows]
+        uses = np.sort(np.concatenate([_NONE, *packed]))
+        return (uses >> _LENGTH_BITS).astype(np.int32), uses.astype(np.uint16)
 
 
 def _stretches(numbers: range | list[int]) -> list[tuple[int, int]]:
