@@ -1,81 +1,146 @@
-"""Every command as a whole process, on 100,000 documents and on a million, derived from film reviews.
+"""Every command as a whole process, on listings made from the two Airbnb corpora, beside a checkout of 0.2.0.
 
-It needs 15 GB of disk. --no-basex leaves out the BaseX load, which takes longest.
+    python -m benchmarks.scale --old ../structurer-0.2.0 --sizes 2500 100000 1000000
+
+A million documents need 20 GB of disk. Memory is the peak of the sum over a command's processes.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from argparse import ArgumentParser
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-import structurer
-from benchmarks.corpora import derived_documents
+import psutil
+
+from benchmarks.listings import write_listings
 from benchmarks.report import show, verdict
 
-SIZES = (100_000, 1_000_000)
+ROOT = Path(__file__).parents[1]
+SPEED_UPS = {("build", 100_000): 1.5, ("build", 1_000_000): 2, ("remove", 100_000): 5, ("add --replace", 100_000): 5}
+BUILD_GB = 2
+NEW_ONLY = ("search --need", "search --by", "search --format concordance")
+TOO_LARGE_FOR_OLD = ("xpath",)
+"""Past 100,000 documents, 0.2.0 lacks the memory for these."""
 
 
-def run(*arguments):
-    """Seconds, and the peak memory in GB of the largest process."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "structurer", *map(str, arguments)]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise SystemExit(f"Failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
 
 
-def write_input(path, documents):
-    with path.open("w") as file:
-        file.writelines(json.dumps({"id": document.id, "text": document.text}) + "\n" for document in documents)
-
-
-def measure(size, scratch, with_basex):
-    texts, more, folder = scratch / "texts.jsonl", scratch / "more.jsonl", scratch / "corpus"
-    write_input(texts, derived_documents(size))
-    write_input(more, (structurer.Document(f"new-{d.id}", d.text) for d in derived_documents(1000)))
-    figures = {"build": run("build", texts, "--out", folder)}
-    corpus = structurer.open_corpus(folder)
-    tag = corpus.tree.leaves[0].name
-    commands = {
-        "show": ["show", folder],
-        "search, a rare word in a tag": ["search", folder, "lagoon", "--in", tag],
-        "search, two frequent words in a tag": ["search", folder, "good", "acting", "--in", tag],
-        "export as XML": ["export", folder],
-        "xpath --per-document": ["xpath", folder, f"//{tag}[contains(., 'lagoon')]", "--per-document", "--count"],
-        "tags rename": ["tags", "rename", folder, tag, "renamed"],
-        "add 1,000 documents": ["add", folder, more],
+def commands(tag):
+    """In an order in which each still finds its tag."""
+    return {
+        "show": ["show", "corpus"],
+        "search": ["search", "corpus", "parking", "--in", tag],
+        "search --where": ["search", "corpus", "the", "--where", "city=Boston"],
+        "search --need": ["search", "corpus", "pool", "--need", "The building has a pool"],
+        "search --by": ["search", "corpus", "parking", "--by", "city"],
+        "search --format concordance": ["search", "corpus", "ferry", "--format", "concordance"],
+        "xpath": ["xpath", "corpus", f"//doc[@price<100][.//{tag}[contains(., 'lake')]]", "--count"],
+        "export": ["export", "corpus"],
+        "export --format csv": ["export", "corpus", "--format", "csv"],
+        "report": ["report", "corpus", "--out", "report.html"],
+        "apply": ["apply", "corpus", "thousand.jsonl", "--out", "applied"],
+        "add": ["add", "corpus", "thousand.jsonl"],
+        "add --replace": ["add", "corpus", "one.jsonl", "--replace"],
+        "remove": ["remove", "corpus", "listing-1"],
+        "tags split": ["tags", "split", "corpus", tag],
+        "tags rename": ["tags", "rename", "corpus", tag, "renamed"],
+        "tags recut": ["tags", "recut", "corpus", "4"],
+        "tags undo": ["tags", "undo", "corpus"],
     }
-    if with_basex:
-        on_basex = ["search", folder, "lagoon", "--in", "renamed", "--engine", "basex"]
-        commands |= {"search on BaseX, with the load": on_basex, "search on BaseX, loaded": on_basex}
-    for name, arguments in commands.items():
-        figures[name] = run(*arguments)
-        print(f"{size:,}: {name}: {figures[name][0]:.1f} s", file=sys.stderr)
-    return len(corpus.chunks), figures
+
+
+def run(checkout, scratch, arguments, output=subprocess.DEVNULL):
+    command, peak = [sys.executable, "-m", "structurer", *arguments], 0
+    with (scratch / "notes.txt").open("w+") as notes:
+        start = time.perf_counter()
+        environment = os.environ | {"PYTHONPATH": str(checkout)}
+        process = psutil.Popen(command, cwd=scratch, env=environment, stdout=output, stderr=notes)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.1)
+        seconds = time.perf_counter() - start
+        if process.returncode:
+            notes.seek(0)
+            raise SystemExit(f"Failed in {checkout}: {' '.join(arguments)}\n{notes.read()}")
+    return Cost(seconds, peak / 1e9)
+
+
+def measure(checkout, scratch, is_wanted):
+    def timed(name, arguments, **options):
+        cost = run(checkout, scratch, arguments, **options)
+        print(f"{checkout.name}: {name}: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB", file=sys.stderr)
+        return cost
+
+    # Neither side pays for compiling its kernels.
+    run(checkout, scratch, ["build", "thousand.jsonl", "--out", "warm"])
+    with (scratch / "built.json").open("w") as built:
+        costs = {"build": timed("build", ["build", "texts.jsonl", "--out", "corpus", "--json"], output=built)}
+    tag = json.loads((scratch / "built.json").read_text())["tags"][0].rpartition("/")[2]
+    costs |= {name: timed(name, arguments) for name, arguments in commands(tag).items() if is_wanted(name)}
+    for folder in ("warm", "corpus", "applied"):
+        shutil.rmtree(scratch / folder, ignore_errors=True)
+    return costs
+
+
+def compare(size, old_checkout, only):
+    """The costs of this checkout and of the old one, by command."""
+
+    def is_wanted(name):
+        return not only or name in only
+
+    def is_wanted_of_old(name):
+        return is_wanted(name) and name not in NEW_ONLY and (size <= 100_000 or name not in TOO_LARGE_FOR_OLD)
+
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        write_listings(scratch / "texts.jsonl", size)
+        write_listings(scratch / "thousand.jsonl", 1000, seed=1)
+        (scratch / "one.jsonl").write_text(json.dumps({"id": "listing-0", "text": "A room. No pets."}))
+        return measure(ROOT, scratch, is_wanted), measure(old_checkout, scratch, is_wanted_of_old)
+
+
+def targets(results):
+    for size, (new, old) in results.items():
+        for name in new:
+            if least := SPEED_UPS.get((name, size)):
+                ratio = old[name].seconds / new[name].seconds
+                yield f"{name}, {size:,}: times as fast as 0.2.0", ratio, f"≥ {least}", verdict(ratio >= least)
+        memory = new["build"].gigabytes
+        yield f"build, {size:,}: GB", memory, f"< {BUILD_GB}", verdict(memory < BUILD_GB)
+    for (few, (small, _)), (many, (large, _)) in pairwise(results.items()):
+        growth = {name: large[name].seconds / small[name].seconds / (many / few) for name in small}
+        worst = max(growth, key=growth.get)
+        title = f"{few:,} to {many:,}: worst growth in time over growth in input ({worst})"
+        yield title, growth[worst], "≤ 1", verdict(growth[worst] <= 1)
 
 
 def main():
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--no-basex", action="store_true")
-    with_basex, results = not parser.parse_args().no_basex, []
-    for size in SIZES:
-        with TemporaryDirectory() as scratch:
-            results.append(measure(size, Path(scratch), with_basex))
-    (few_chunks, small), (many_chunks, large) = results
-    header = ["command", *(f"{size:,} documents, {unit}" for size in SIZES for unit in ("s", "GB"))]
-    rows = [[name, *small[name], *large[name]] for name in small]
-    show(f"{few_chunks:,} and {many_chunks:,} chunks", header, rows, ".2f")
-    growth, memory = large["build"][0] / small["build"][0], large["build"][1]
-    rows = [
-        ["build time, a million over 100,000", growth, "≤ 12", verdict(growth <= 12)],
-        ["build memory at a million, GB", memory, "< 4", verdict(memory < 4)],
-    ]
-    show("Scale targets", ["figure", "measured", "target", ""], rows, ".1f")
+    parser.add_argument("--old", type=Path, required=True, help="a checkout of 0.2.0")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[2500, 100_000, 1_000_000])
+    parser.add_argument("--only", nargs="+", choices=["build", *commands("")], help="build always runs")
+    arguments, results = parser.parse_args(), {}
+    for size in sorted(arguments.sizes):
+        new, old = results[size] = compare(size, arguments.old.resolve(), arguments.only)
+        rows = [
+            [name, *cost, *([*old[name], old[name].seconds / cost.seconds] if name in old else [])]
+            for name, cost in new.items()
+        ]
+        show(f"{size:,} documents", ["command", "s", "GB", "0.2.0, s", "0.2.0, GB", "times as fast"], rows, ".2f")
+    show("Scale targets", ["figure", "measured", "target", ""], list(targets(results)), ".2f")
 
 
 if __name__ == "__main__":

@@ -76,7 +76,6 @@ class Corpus(Tabular):
             card, store, chunks = ModelCard.load(generation), Store(generation), ChunkTable.open(generation)
             index, columns = Index.open(generation), Columns.open(generation)
             first_copies = load_mapped(generation / FIRST_COPIES)
-            store._index = index
         return cls(folder, generation, card, store, chunks, index, columns, first_copies, *_read_tags(folder, card))
 
     @cached_property

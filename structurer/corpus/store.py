@@ -160,28 +160,6 @@ class Store:
         for frame_hash, places in numbers.items():
             yield self._frame(frame_hash), np.array([number for _, number in sorted(places)])
 
-    def occurrences(self, words: Sequence[str], prefix: bool = False) -> Ints:
-        index, found = self._index, None
-        for place, word in enumerate(words):
-            is_prefix = prefix and place == len(words) - 1
-            numbers = index.numbers_from(word) if is_prefix else [n for n in [index.number(word)] if n is not None]
-            starts = np.sort(np.concatenate([np.empty(0, np.int64), *map(index.positions_of, numbers)])) - place
-            found = starts if found is None else np.intersect1d(found, starts)
-        assert found is not None
-        chunks = index.chunks_at(found)
-        return chunks if len(words) == 1 else np.unique(chunks[chunks == index.chunks_at(found + len(words) - 1)])
-
-    def spellings(self, word: str, prefix: bool = False) -> list[str]:
-        index = self._index
-        words = list(map(index.word, index.numbers_from(word))) if prefix else [word]
-        return words + [spelling for _, spelling in index.spellings(word, prefix)]
-
-    @cached_property
-    def _index(self) -> Any:
-        from structurer.corpus.index import Index
-
-        return Index.open(self.generation)
-
     def _frame(self, frame_hash: int) -> str:
         return str(self._rows("SELECT frame FROM frames WHERE hash = ?", frame_hash)[0][0])
 
