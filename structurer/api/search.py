@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from structurer.api.hits import Hit as Hit
-from structurer.api.hits import Page, Table
-from structurer.api.hits import Passage as Passage
+from structurer.api.hits import Hit, Page, Table
 from structurer.api.query import open_engine
 from structurer.arrays import Bools, Ints
 from structurer.corpus.columns import Column, column_of
@@ -217,9 +215,11 @@ class SearchResult:
     def notes(self) -> list[str]:
         """What may have been meant otherwise."""
         notes = [*(self.keywords.notes if self.keywords else ()), *(self._ranking.notes if self._ranking else ())]
-        for condition in () if len(self) else self._conditions:
+        for condition in self._conditions:
             column, operator, value = condition
-            if operator == "=" and not condition.passes(np.arange(len(self.corpus))).any():
+            if operator not in ("=", "!=") and (text := column.unordered(value)):
+                notes.append(f"Values of '{column.name}' that are not numbers, such as '{text:.40}', do not match.")
+            elif operator == "=" and not len(self) and not condition.passes(np.arange(len(self.corpus))).any():
                 hint = did_you_mean(value, islice(column.values, 1000))
                 notes.append(f"No document has '{value}' in the column '{column.name}'.{hint}")
         return notes

@@ -87,14 +87,19 @@ class Column:
             return equal if operator == "=" else ~equal
         if is_text:
             first = bisect_right(self.values, "", first, end, key=key)
-        if first == end and len(self.values):
+        if (first == end and len(self.values)) or (is_text and self.number_count > end - first):
+            kind, other, example = ("text", "numbers", 0) if is_text else ("number", "texts", len(self.values) - 1)
             raise StructurerError(
-                f"{option('where')} compares '{self.name}' with the {'text' if is_text else 'number'} '{value}', but "
-                f"the column holds {'no texts' if is_text else 'no numbers'}: it has values such as "
-                f"'{self.values[0 if is_text else len(self.values) - 1]:.40}'."
+                f"{option('where')} compares '{self.name}' with the {kind} '{value}', but the column holds {other}, "
+                f"such as '{self.values[example]:.40}'."
             )
         first, end = {"<": (first, low), "<=": (first, high), ">": (high, end), ">=": (low, end)}[operator]
         return (codes > first) & (codes <= end)
+
+    def unordered(self, value: str) -> str | None:
+        """If this value is a number, one of the column's texts, which is neither less nor more."""
+        has_texts = self.number_count < len(self.values) and self.values[len(self.values) - 1].strip()
+        return self.values[len(self.values) - 1] if has_texts and not _order(value)[0] else None
 
     def groups(self) -> tuple[Ints, list[str]]:
         """For each code, its group of equal values; and each group's first value. Null goes with the empty text."""

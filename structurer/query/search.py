@@ -7,7 +7,7 @@ gives the uses of terms that count, and a unit matches when it holds such a use.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -268,7 +268,7 @@ class Finder:
 
         def evaluated(part: Node, near: Found | None) -> tuple[Found, list[Ints], Bools]:
             found = self._evaluate(part, depth, allowed, near)
-            units = [unit_of.take(uses.chunks).astype(np.intp) for uses in found.values()]
+            units: list[Ints] = [unit_of.take(uses.chunks).astype(np.intp) for uses in found.values()]
             is_match = np.zeros(int(unit_of[-1]) + 1 if len(unit_of) else 0, np.bool_)
             for own in units:
                 is_match[own] = True
@@ -319,13 +319,13 @@ class Finder:
         for uses, (holders, frequencies) in zip(found.values(), counts, strict=True):
             everywhere = len(holders) if uses.rows is None else uses.everywhere.holders
             if everywhere is None:
-                everywhere = np.count_nonzero(run_starts(corpus.chunks.document_of_chunk.take(uses.everywhere.chunks)))
+                everywhere = len(distinct(corpus.chunks.document_of_chunk.take(uses.everywhere.chunks)))
             places = slice(None) if len(holders) == len(numbers) else numbers.searchsorted(holders)
             scores[places] += rarity(corpus, everywhere) * saturated(corpus, holders, frequencies)
         return scores
 
 
-def rarity(corpus: Corpus, holders: Ints | np.integer[Any] | int) -> Floats:
+def rarity(corpus: Corpus, holders: Ints | int) -> Floats:
     """BM25's weight of words that so many documents hold."""
     weights: Floats = np.log1p((len(corpus) - holders + 0.5) / (holders + 0.5))
     return weights

@@ -10,7 +10,7 @@ from structurer.corpus.index import AFTER, BEFORE, JOINT, Index
 from structurer.query.keywords import Spelling, Term, Word
 from structurer.text.words import fold, fold_case
 
-_NONE = np.zeros(0, np.int64)
+_NONE: Ints = np.zeros(0, np.int64)
 _LENGTH_BITS = 16
 """Enough for the words of a chunk, or of a term."""
 

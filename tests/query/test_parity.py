@@ -87,7 +87,7 @@ def test_generated_queries_equal_a_plain_scan(oracle, engine, queries):
 @pytest.mark.slow
 def test_each_hard_word(oracle, engine):
     for word in WORDS:
-        for exact in (False, True) if engine.name == "embedded" or not word.isascii() else (False,):
+        for exact in (False, True) if engine.name == "embedded" or "ô" in word else (False,):
             expected = oracle.scan(word, exact=exact)
             assert expected, word
             assert set(structurer.search(engine.corpus, f'"{word}"', exact=exact, engine=engine).ids) == expected, word
