@@ -90,7 +90,7 @@ def _remembered(corpus: Corpus) -> _Remembered:
 class Need:
     text: str
     terms: list[list[int]]
-    """For each keyword and then each other telling word, the numbers of the corpus's words that share its stem."""
+    """For each keyword and then each other word, the numbers of the corpus's words that share its stem."""
     keyword_count: int
     leaf_weights: Floats
     """How far the other words point to each leaf. They sum to 1."""
@@ -118,8 +118,7 @@ class Need:
                 continue
             if number is not None:
                 others.append(number)
-            # A word that most documents hold may point to a tag, but tells no document from another.
-            if (number is None or 2 * index.holders[number] <= len(corpus)) and (forms := _forms(corpus, spelling)):
+            if forms := _forms(corpus, spelling):
                 terms[tuple(forms)] = None
         places = [place for place, word in enumerate(words) if any(index.number(word) in forms for forms in own)]
         denies = _asks_for_denial(words, places, index.language)

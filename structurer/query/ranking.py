@@ -199,7 +199,9 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     rarities = rarity(corpus, holders)
 
     def words_among(words: Ints, first_term: int) -> str:
-        return ", ".join(map(corpus.index.word, dict.fromkeys(words[term_of_word[words] >= first_term].tolist())))
+        """Without those that most documents hold, which count for little."""
+        told = (term_of_word[words] >= first_term) & (2 * holders[term_of_word[words]] <= len(corpus))
+        return ", ".join(map(corpus.index.word, dict.fromkeys(words[told].tolist()))) or "no telling word of the need"
 
     terms = term_of_word.take(hits.around)
     uses, places = np.nonzero(terms > need.keyword_count)
@@ -210,7 +212,7 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
         need,
         leaf_weights,
         1 + closeness @ rarities,
-        lambda row: words_among(hits.around[hits.uses_in(row)].ravel(), need.keyword_count + 1) or "none",
+        lambda row: words_among(hits.around[hits.uses_in(row)].ravel(), need.keyword_count + 1),
         evidence,
     )
 
@@ -221,7 +223,7 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     evidence.add(
         "whole text",
         _WHOLE_TEXT * whole,
-        lambda row: words_among(hits.words[offsets[row] : offsets[row + 1]], 1) or "none",
+        lambda row: words_among(hits.words[offsets[row] : offsets[row + 1]], 1),
     )
 
     if corpus.card.summary.options.embeddings:
