@@ -1,8 +1,8 @@
 (:~
- : The whole of Test 2: keywords anywhere against keywords inside a tag, for each topic and on average.
+ : Test 2 as sets: keywords anywhere against keywords inside a tag, for each topic and on average.
  :
  : It reads the topics.ini and topics.qrels that `structurer evaluate search --export` writes, or any whose topics
- : have keywords and tags, and gives the figures of `structurer evaluate search --json`.
+ : have keywords and tags, and gives the set figures of `structurer evaluate search --json`.
  :)
 import module namespace words = "urn:structurer:words" at "words.xqm";
 
@@ -26,9 +26,10 @@ declare function local:topics($text as xs:string) as map(*)* {
     for $line in tail($lines)
     return map { lower-case(replace($line, ' ?[=:].*', '')): replace($line, '^[^=:]*[=:] ?| [#;].*', '') }
   ))
-  return if (map:contains($topic, 'keywords') and map:contains($topic, 'tag')) then $topic else error(
+  let $is-plain := not(map:keys($topic)[matches(., '^(not-in|where|exact|stem)')])
+  return if ($is-plain and map:contains($topic, 'keywords') and map:contains($topic, 'tag')) then $topic else error(
     xs:QName('local:topic'),
-    'Topic [' || $topic?id || '] needs keywords and a tag. `evaluate search --export` turns fields into tags.'
+    'Topic [' || $topic?id || '] needs keywords and a tag, and no other limit. `evaluate search --export` turns fields into tags.'
   )
 };
 
@@ -99,8 +100,8 @@ declare function local:compare($before as xs:double*, $after as xs:double*) as m
 
 let $docs := /corpus/doc
 let $ids := map:merge($docs ! map { local:id(.): true() })
-(: Each document's words are folded once. A bar between chunks keeps a phrase inside one. :)
-let $texts := array { $docs ! string-join(.//s ! words:folded(string(.), false()), '|') }
+let $all := local:topics($topics)
+let $queries := words:read($all?keywords)
 let $names := distinct-values(($docs//s/ancestor::*) ! name())
 let $grades := map:merge(
   for $line in local:lines($qrels)
@@ -113,16 +114,13 @@ let $grades := map:merge(
   return map { $topic: map:merge($row[$ids(?1)] ! map { ?1: ?2 }) }
 )
 let $scores :=
-  for $topic in local:topics($topics)
-  let $terms := words:terms($topic?keywords, false())
+  for $topic at $place in $all
+  let $query := $queries[$place]
   let $tags :=
     for $tag in tokenize(translate($topic?tag, ',', ' '))
     return if ($tag = $names) then $tag else error(xs:QName('local:tag'), 'No chunk has the tag ' || $tag || '.')
-  let $anywhere :=
-    for $doc at $place in $docs
-    where every $term in $terms satisfies contains($texts($place), $term)
-    return $doc
-  let $inside := $anywhere[.//*[name() = $tags][words:holds(., $terms, false())]]
+  let $anywhere := $docs[words:holds(.//s, $query)]
+  let $inside := $docs[.//*[name() = $tags][words:holds(.//s, $query)]]
   let $own := ($grades($topic?id), map {})[1]
   return map {
     'id': $topic?id,

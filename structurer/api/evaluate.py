@@ -1,39 +1,40 @@
 """The paper's two tests. docs/evaluation.md is the manual."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from structurer.api.query import open_engine, xquery
+from structurer.api.query import open_engine
+from structurer.api.runs import Corpora, Experiment, as_corpora
+from structurer.api.runs import shipped_topics as shipped_topics
+from structurer.api.runs import topics_path as topics_path
 from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus, as_corpus
-from structurer.errors import StructurerError, did_you_mean, option
-from structurer.evaluation.judgements import J, JudgementFile, judge_key, search_judgements, tag_judgements
-from structurer.evaluation.relevance import Relevance, TopicSet, relevance_by_judges, relevance_by_rule
-from structurer.evaluation.search_test import Run, RunScore, SearchEvaluation, TopicScore, summarise
+from structurer.errors import StructurerError, option
+from structurer.evaluation.judgements import J, JudgeScore, judge_key, tag_judgements
+from structurer.evaluation.relevance import Relevance, relevance_by_judges, relevance_by_rule
+from structurer.evaluation.search_test import IN_TAG, Run, RunScore, SearchEvaluation, TopicScore, summarise
 from structurer.evaluation.tag_test import TagEvaluation, field_reference, score_against_judges, score_tags
 from structurer.evaluation.topics import (
     CREDIT_SUFFIX,
     TOPICS_FILE,
-    Topic,
     qrels_lines,
     read_qrels,
     read_topics,
     run_lines,
     topic_lines,
+    topics_with_ids,
 )
 from structurer.evaluation.true_fields import NoTrueFields, TrueFields
 from structurer.files import write_atomically
 from structurer.query.engine import Engine, EngineName
-from structurer.query.keywords import Keywords
-from structurer.query.results import NO_DOCUMENT
-from structurer.query.stored import queries_folder
 from structurer.reporting import SILENT, Reporter
 
-_LEAVES_OF_DOCUMENTS = "doc ! string-join(.//s ! name(..), ' ')"
 REREAD_CHUNKS = 250_000
+_LEAVES_OF_DOCUMENTS = "doc ! string-join(.//s ! name(..), ' ')"
 
 
 def evaluate_tags(
@@ -48,7 +49,7 @@ def evaluate_tags(
     if true_fields and judge:
         raise StructurerError(f"Give {option('true_fields')} or {option('judge')}, not both.")
     corpus = as_corpus(corpus)
-    answers = [] if true_fields else _answers(tag_judgements(corpus.folder.path), judge)
+    answers = [] if true_fields else _given_by(judge, tag_judgements(corpus.folder.path).read())
     truth = None if answers else _true_fields(corpus, "Judge a sample first: structurer judge tags DIR")
     with open_engine(corpus, engine, reporter=reporter) as opened:
         leaves = _leaves(opened)
@@ -58,9 +59,10 @@ def evaluate_tags(
 
 
 def evaluate_search(
-    corpus: Corpus,
+    corpus: Corpora,
     topics: str | Path | None = None,
     *,
+    runs: Sequence[str | Path] = (),
     qrels: str | Path | None = None,
     judge: str | None = None,
     true_fields: bool = False,
@@ -70,78 +72,54 @@ def evaluate_search(
 ) -> SearchEvaluation:
     """Test 2, on a topics file or shipped set, else on the folder's topics.ini, else on topics from true fields.
 
-    Relevance comes from `qrels` alone, or one `judge` alone, or else from the qrels beside the topics file and
-    everyone's answers. `export` names a new folder for the runs, qrels and topics, in TREC's formats.
+    Several builds of the same texts, and the TREC files in `runs`, join the first build's ranked table. Relevance
+    comes from `qrels` alone, or one `judge` alone, or else from the qrels beside the topics file and everyone's
+    answers. `export` names a new folder for the runs, qrels and topics, in TREC's formats.
     """
     if (true_fields and (topics or qrels or judge)) or (qrels and judge):
-        raise StructurerError("--true-fields, --qrels and --judge exclude each other, and the first takes no --topics.")
+        raise StructurerError(
+            f"{option('true_fields')}, {option('qrels')} and {option('judge')} exclude each other, "
+            f"and the first takes no {option('topics')}."
+        )
     if export and Path(export).exists() and (not Path(export).is_dir() or any(Path(export).iterdir())):
-        raise StructurerError(f"{export} is not empty, so it is left alone. Give --export a new or empty folder.")
-    if true_fields or not (topics or qrels or judge or (corpus.folder.path / TOPICS_FILE).exists()):
-        relevance = relevance_by_rule(_true_fields(corpus, f"Write topics in DIR/{TOPICS_FILE}, or give --topics."))
+        raise StructurerError(
+            f"{export} is not empty, so it is left alone. Give {option('export')} a new or empty folder."
+        )
+    corpora = as_corpora(corpus)
+    first = corpora[0]
+    if true_fields or not (topics or qrels or judge or (first.folder.path / TOPICS_FILE).exists()):
+        relevance = relevance_by_rule(
+            _true_fields(first, f"Write topics in DIR/{TOPICS_FILE}, or give {option('topics')}.")
+        )
+        experiment = Experiment(corpora, [judged.topic for judged in relevance.topics], None, runs)
     else:
-        relevance = _judged(corpus, topics_path(corpus, topics), qrels, judge)
-    scores, runs = [], []
-    with (
-        open_engine(corpus, engine, reporter=reporter) as opened,
-        reporter.stage("Searching", len(relevance.topics)) as advance,
-    ):
-        for judged in relevance.topics:
-            anywhere, inside = topic_runs(opened, judged.topic)
-            pair = RunScore.of(anywhere, judged) if anywhere else None, RunScore.of(inside, judged)
-            scores.append(TopicScore(judged.topic.id, judged.topic.need, int(judged.relevant.sum()), *pair))
-            runs += [(anywhere, inside)] if export else []
-            advance(1)
+        path = topics_path(first, topics)
+        experiment = Experiment(corpora, read_topics(path), path, runs)
+        relevance = _relevance(experiment, qrels, judge)
+    with open_engine(first, engine, reporter=reporter) as opened:
+        found = experiment.runs(opened, reporter)
+
+    def score(by: Relevance) -> SearchEvaluation:
+        scores = [TopicScore.of(*pair, experiment.name(IN_TAG)) for pair in zip(by.topics, found, strict=True)]
+        return summarise(scores, by.judged_by, opened.name, by.pooled, [*by.notes, *experiment.notes])
+
+    judges = []
+    for name, count in relevance.judges.items() if len(relevance.judges) > 1 else ():
+        own = score(_relevance(experiment, None, name))
+        figures = {"F1, keyword-only": own.means["f1"].keyword_only, "F1, in-tag": own.means["f1"].in_tag}
+        names = max(found, key=len)
+        figures |= {f"AP, {run}": own.ranked.means[run]["AP"] if run in own.ranked.means else None for run in names}
+        judges.append(JudgeScore(name, count, figures))
     if export:
-        _export(corpus, Path(export), relevance, runs)
-    return summarise(scores, relevance.judged_by, opened.name, relevance.pooled, relevance.notes)
+        _export(experiment, Path(export), relevance, found)
+    return replace(score(relevance), judges=judges, agreement=relevance.agreement)
 
 
-def shipped_topics() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((queries_folder() / "experiments").glob("*.ini"))}
-
-
-def topics_path(corpus: Corpus, topics: str | Path | None) -> Path:
-    path, shipped = Path(topics or corpus.folder.path / TOPICS_FILE), shipped_topics()
-    if path.exists() and not path.is_dir():
-        return path
-    if str(topics) in shipped:
-        return shipped[str(topics)]
-    raise StructurerError(
-        f"There is no topics file {path}.{did_you_mean(str(topics), shipped)} "
-        f"Give --topics a file (docs/evaluation.md) or a shipped set: {', '.join(shipped)}."
-    )
-
-
-def topic_runs(engine: Engine, topic: Topic) -> tuple[Run | None, Run]:
-    """Its keywords anywhere, if it has any, and its query that uses tags."""
-    try:
-        if not topic.keywords:
-            return None, _selected(engine, topic)
-        keywords = Keywords.parse(topic.keywords)
-        anywhere = Run(topic.keywords, engine.find(keywords, None).documents)
-        if topic.xpath or topic.xquery:
-            return anywhere, _selected(engine, topic)
-        tags = [*map(engine.corpus.find_tag, topic.tags)]
-        query = f"{topic.keywords} in {' or '.join(f'<{tag.name}>' for tag in tags) or 'no tag'}"
-        return anywhere, Run(query, _distinct(engine.find(keywords, tag).documents for tag in tags))
-    except StructurerError as error:
-        raise StructurerError(f"Topic [{topic.id}]: {error}") from error
-
-
-def _selected(engine: Engine, topic: Topic) -> Run:
-    if topic.xpath:
-        query, found = topic.xpath, engine.xpath(topic.xpath)
-    else:
-        query = " ".join([Path(topic.xquery).name, *(f"{name}={value}" for name, value in topic.variables.items())])
-        found = xquery(engine.corpus, topic.xquery, topic.variables, engine=engine)
-    if (found.documents == NO_DOCUMENT).any():
-        raise StructurerError("the query must return documents or nodes inside them, as //doc[…] does.")
-    return Run(" ".join(query.split()), _distinct([found.documents]))
-
-
-def _distinct(lists: Iterable[Ints]) -> Ints:
-    return np.fromiter(dict.fromkeys(chain.from_iterable(numbers.tolist() for numbers in lists)), np.int64)
+def score_hits(corpus: Corpus, topics: str | Path | None, topic_id: str, numbers: Ints) -> tuple[RunScore, Relevance]:
+    """Some documents as a set, against what the qrels and people's answers say of one topic."""
+    path = topics_path(corpus, topics)
+    relevance = _relevance(Experiment([corpus], topics_with_ids(read_topics(path), [topic_id]), path), None, None)
+    return RunScore.of(Run("", numbers), relevance.topics[0]), relevance
 
 
 def _leaves(engine: Engine) -> Ints:
@@ -160,48 +138,53 @@ def _true_fields(corpus: Corpus, advice: str) -> TrueFields:
         raise StructurerError(f"{error} {advice}") from None
 
 
-def _answers(file: JudgementFile[J], judge: str | None) -> list[J]:
-    answers = file.read()
-    if judge is None:
-        return answers
-    judges = sorted({answer.judge for answer in answers})
-    if judge_key(judge) not in map(judge_key, judges):
+def _given_by(judge: str | None, answers: list[J]) -> list[J]:
+    own = [answer for answer in answers if judge is None or judge_key(answer.judge) == judge_key(judge)]
+    if judge is not None and not own:
+        judges = sorted({answer.judge for answer in answers})
         raise StructurerError(f"'{judge}' has judged nothing here. Judges: {', '.join(judges) or 'none'}.")
-    return [answer for answer in answers if judge_key(answer.judge) == judge_key(judge)]
+    return own
 
 
-def _judged(corpus: Corpus, path: Path, qrels: str | Path | None, judge: str | None) -> Relevance:
-    topics = TopicSet.of(corpus, path.stem, read_topics(path))
+def _relevance(experiment: Experiment, qrels: str | Path | None, judge: str | None) -> Relevance:
+    corpus, topics = experiment.corpus, experiment.topics
     if qrels:
         return relevance_by_judges(corpus, topics, read_qrels(Path(qrels)), [])
-    beside = path.with_suffix(".qrels")
-    answers = topics.answers(_answers(search_judgements(corpus.folder.path), judge))
-    return relevance_by_judges(corpus, topics, read_qrels(beside) if beside.exists() and not judge else None, answers)
+    return relevance_by_judges(
+        corpus, topics, None if judge else experiment.qrels(), _given_by(judge, experiment.answers())
+    )
 
 
-def _export(corpus: Corpus, folder: Path, relevance: Relevance, runs: list[tuple[Run | None, Run]]) -> None:
+def _export(experiment: Experiment, folder: Path, relevance: Relevance, runs: list[dict[str, Run]]) -> None:
+    corpus = experiment.corpus
+
     def qrels() -> Iterator[str]:
         for judged in relevance.topics:
-            grades = zip(corpus.store.ids(judged.documents), judged.relevant.tolist(), strict=True)
+            grades = zip(corpus.store.ids(judged.documents), judged.grades.tolist(), strict=True)
             yield from qrels_lines(judged.topic.id, dict(grades))
 
-    def ranking(side: int, name: str) -> Iterator[str]:
-        for judged, pair in zip(relevance.topics, runs, strict=True):
-            if run := pair[side]:
-                yield from run_lines(judged.topic.id, corpus.store.ids(run.documents), name)
+    def ranking(name: str, label: str) -> Iterator[str]:
+        for judged, own in zip(relevance.topics, runs, strict=True):
+            if name in own:
+                yield from run_lines(judged.topic.id, corpus.store.ids(own[name].documents), label)
 
     files: dict[str, Iterable[str]] = {
-        TOPICS_FILE: topic_lines(judged.topic.with_present_names(corpus) for judged in relevance.topics),
+        TOPICS_FILE: topic_lines(topic.with_present_names(corpus) for topic in experiment.searched.values()),
         "topics.qrels": qrels(),
         f"topics{CREDIT_SUFFIX}": [relevance.judged_by],
-        **{f"{name}.run": ranking(side, name) for side, name in enumerate(("keyword-only", "in-tag"))},
     }
+    for name in dict.fromkeys(name for own in runs for name in own):
+        label = re.sub(r"\W+", "-", name.removesuffix(".run")).strip("-")
+        while f"{label}.run".casefold() in map(str.casefold, files):
+            label += "-again"
+        files[f"{label}.run"] = ranking(name, label)
     folder.mkdir(parents=True, exist_ok=True)
     for name, lines in files.items():
         write_atomically(folder / name, "".join(f"{line}\n" for line in lines))
 
 
 def quick_tag_test(corpus: Corpus, judge: str | None = None, true_fields: bool = False) -> TagEvaluation:
+    """For a page or a report, which cannot wait while every text of a large corpus is read again."""
     if true_fields or not (judge or tag_judgements(corpus.folder.path).read()):
         _check_size(corpus, "tags", "Judge a sample")
     return evaluate_tags(corpus, judge=judge, true_fields=true_fields)

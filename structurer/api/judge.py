@@ -5,17 +5,17 @@ what the system answered.
 """
 
 import getpass
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 
-from structurer.api.evaluate import topic_runs, topics_path
-from structurer.api.query import open_engine
+from structurer.api.runs import Corpora, Experiment, as_corpora, shipped_topics, topics_path
+from structurer.api.search import search
 from structurer.corpus.corpus import Corpus, as_corpus
-from structurer.errors import StructurerError, did_you_mean, option
+from structurer.errors import StructurerError, listed, option
 from structurer.evaluation.judgements import (
     J,
     SearchJudgement,
@@ -27,11 +27,13 @@ from structurer.evaluation.judgements import (
     search_judgements,
     tag_judgements,
 )
-from structurer.evaluation.relevance import TopicSet, relevance_by_judges
+from structurer.evaluation.relevance import relevance_by_judges
 from structurer.evaluation.tag_test import NONE, PAPER_SAMPLE, ChunkSample
-from structurer.evaluation.topics import Topic, read_qrels, read_topics
+from structurer.evaluation.topics import TOPICS_FILE, Topic, parse_topics, read_topics, topic_lines, topics_with_ids
+from structurer.files import write_atomically
 from structurer.query.engine import Engine, EngineName
-from structurer.query.keywords import Keywords
+from structurer.query.search import parse_keywords
+from structurer.readers.decoding import saved_lines
 from structurer.reporting import SILENT, Reporter
 from structurer.tags.tree import Tag, ids_named
 
@@ -142,55 +144,62 @@ class TagJudging:
 class SearchJudging:
     def __init__(
         self,
-        corpus: Corpus | str | Path,
+        corpus: Corpora,
         topics: str | Path | None = None,
         judge: str | None = None,
         *,
         only: Collection[str] = (),
+        runs: Sequence[str | Path] = (),
+        depth: int | None = None,
         unjudged: bool = False,
         engine: str | Engine = EngineName.EMBEDDED,
         reporter: Reporter = SILENT,
     ) -> None:
-        """Pool the hits of both queries of every topic, or of those whose ids are in `only`.
+        """Pool the hits of every topic, or of those whose ids are in `only`, from each build and each file in `runs`.
 
-        With `unjudged`, leave out what the qrels or another judge already cover.
+        With `depth`, pool only that many from the top of each run. With `unjudged`, leave out what the qrels or
+        another judge already cover. Answers are saved in the first corpus's folder.
         """
-        self.corpus = corpus = as_corpus(corpus)
-        self.file = search_judgements(corpus.folder.path)
+        if depth is not None and depth < 1:
+            raise StructurerError(f"{option('depth')} must be 1 or more, not {depth}.")
+        corpora = as_corpora(corpus)
+        self.corpus, self.file = corpora[0], search_judgements(corpora[0].folder.path)
         self.judge = _judge_name(judge, self.file.read())
+        path = topics_path(self.corpus, topics)
+        every = read_topics(path)
+        self._experiment = Experiment(corpora, topics_with_ids(every, _several(only)) if only else every, path, runs)
+        self._set = self._experiment.topics
         self._taken_back: list[SearchJudgement] = []
-        path = topics_path(corpus, topics)
-        every = {topic.id: topic for topic in read_topics(path)}
-        chosen = [_topic(every, id_) for id_ in dict.fromkeys(only or every)]
-        self._set = TopicSet.of(corpus, path.stem, chosen)
-        self._topics = {topic.id: topic for topic in self._set.topics}
         self._pool: list[tuple[str, int]] = []
-        with open_engine(corpus, engine, reporter=reporter) as opened:
-            for topic in self._set.topics:
-                numbers = np.unique(np.concatenate([run.documents for run in topic_runs(opened, topic) if run]))
-                lots = [digest_of(f"{topic.id} {id_}") for id_ in corpus.store.ids(numbers)]
-                self._pool += [(topic.id, number) for _, number in sorted(zip(lots, numbers.tolist(), strict=True))]
+        found = self._experiment.runs(engine, reporter, ranked=depth is not None)
+        for topic, own in zip(self._set.topics, found, strict=True):
+            marked = [*self.corpus.store.numbers(topic.relevant + topic.irrelevant).values()] if depth else []
+            tops = [run.documents[~np.isin(run.documents, marked)][:depth] for run in own.values()]
+            numbers = np.unique(np.concatenate(tops))
+            lots = [digest_of(f"{topic.id} {id_}") for id_ in self.corpus.store.ids(numbers)]
+            self._pool += [(topic.id, number) for _, number in sorted(zip(lots, numbers.tolist(), strict=True))]
         if unjudged:
-            self._leave_out_judged(path.with_suffix(".qrels"))
+            self._leave_out_judged()
 
     def next(self) -> SearchQuestion | None:
         """None once every pool is judged."""
-        own = _given_by(self.judge, self._set.answers(self.file.read()))
+        own = _given_by(self.judge, self._experiment.answers())
         judged = {(answer.topic, number) for number, answer in in_documents(self.corpus, own)}
         undone = [(answer.topic, number) for number, answer in in_documents(self.corpus, self._taken_back)]
         questions = dict.fromkeys(undone + self._pool)
         missing = [item for item in questions if item not in judged]
         if not missing:
             return None
-        topic, total = self._topics[missing[0][0]], len(questions)
+        [topic], total = topics_with_ids(self._set.topics, [missing[0][0]]), len(questions)
         [document] = self.corpus.store.documents(np.array([missing[0][1]]))
-        highlights = Keywords.parse(topic.keywords).highlights(document.text) if topic.keywords else []
+        keywords = topic.keywords and parse_keywords(self.corpus, topic.keywords, topic.exact, topic.stem)
+        highlights = keywords.highlights(document.text) if keywords else []
         return SearchQuestion(topic.id, topic.need, document.id, document.text, highlights, total - len(missing), total)
 
     def record(self, topic: str, id: str, relevant: bool) -> SearchJudgement:
         """Save whether a document meets a topic's need, in place of any earlier answer."""
-        need, digest = _topic(self._topics, topic).need, digest_of(_text_of(self.corpus, id))
-        answer = SearchJudgement(topic, id, bool(relevant), self.judge, self._set.name, need, digest, _now())
+        [found], digest = topics_with_ids(self._set.topics, [topic]), digest_of(_text_of(self.corpus, id))
+        answer = SearchJudgement(topic, id, bool(relevant), self.judge, self._set.name, found.need, digest, _now())
         self.file.save([answer], self._set.is_about)
         return answer
 
@@ -200,17 +209,82 @@ class SearchJudging:
         self._taken_back = [answer] if answer else []
         return answer
 
-    def _leave_out_judged(self, qrels: Path) -> None:
-        others = [answer for answer in self._set.answers(self.file.read()) if not _given_by(self.judge, [answer])]
-        known = relevance_by_judges(self.corpus, self._set, read_qrels(qrels) if qrels.exists() else None, others)
+    def _leave_out_judged(self) -> None:
+        others = [answer for answer in self._experiment.answers() if not _given_by(self.judge, [answer])]
+        known = relevance_by_judges(self.corpus, self._set, self._experiment.qrels(), others)
         covered = {(judged.topic.id, number) for judged in known.topics for number in judged.documents.tolist()}
         self._pool = [item for item in self._pool if item not in covered]
 
 
-def _topic(topics: dict[str, Topic], id_: str) -> Topic:
-    if id_ not in topics:
-        raise StructurerError(f"There is no topic '{id_}'.{did_you_mean(id_, topics)} Topics: {', '.join(topics)}.")
-    return topics[id_]
+def save_topic(
+    corpus: Corpus | str | Path,
+    id: str,
+    query: str,
+    *,
+    need: str,
+    tags: Sequence[str] = (),
+    not_in: Sequence[str] = (),
+    where: Sequence[str] = (),
+    exact: bool = False,
+    stem: bool = False,
+    relevant: Sequence[str] = (),
+    irrelevant: Sequence[str] = (),
+    judge: str | None = None,
+    topics: str | Path | None = None,
+) -> Topic:
+    """Add a search to the folder's topics.ini, or to the file `topics`, and save its marks as the judge's answers."""
+    corpus = as_corpus(corpus)
+    path, file = Path(topics or corpus.folder.path / TOPICS_FILE), search_judgements(corpus.folder.path)
+    if (str(topics) in shipped_topics() and not path.is_file()) or path in shipped_topics().values():
+        raise StructurerError(f"The shipped set '{path.stem}' takes no new topics. Save them in a file of your own.")
+    if not need.strip():
+        raise StructurerError(f"A topic must have a {option('need')}: what is wanted, in words. Judges read it.")
+    if id.split() != [id] or len(id) > MAX_NAME_CHARACTERS:
+        raise StructurerError(
+            f"A topic's id is one word of up to {MAX_NAME_CHARACTERS} characters, not {listed([id])}."
+        )
+    tags, not_in, relevant, irrelevant = map(_several, (tags, not_in, relevant, irrelevant))
+    where = tuple(condition.strip() for condition in _several(where))
+    # The search checks the query, the tags, the conditions and the marks.
+    search(
+        corpus,
+        query,
+        tag=tags,
+        not_in=not_in,
+        where=where,
+        exact=exact,
+        stem=stem,
+        need=need,
+        relevant=relevant,
+        irrelevant=irrelevant,
+    )
+    topic = Topic(
+        id, " ".join(need.split()), " ".join(query.split()), tags,
+        not_in=not_in, where=where, exact=bool(exact), stem=bool(stem), relevant=relevant, irrelevant=irrelevant,
+    ).with_present_names(corpus)  # fmt: skip
+    lines = [*topic_lines([topic])]
+    if parse_topics(lines, path) != [topic]:
+        raise StructurerError(
+            "A topics file cannot hold this search. Put a word that starts with # or ; in double quotes."
+        )
+    marks = dict.fromkeys(relevant, True) | dict.fromkeys(irrelevant, False)
+    name = _judge_name(judge, file.read()) if marks else ""
+    answers = [
+        SearchJudgement(id, marked, is_right, name, path.stem, topic.need, digest_of(_text_of(corpus, marked)), _now())
+        for marked, is_right in marks.items()
+    ]
+    with file.locked():
+        earlier = "\n".join(saved_lines(path)).strip("\n") if path.exists() else ""
+        if id in [each.id for each in parse_topics(earlier.split("\n"), path)]:
+            raise StructurerError(f"There is a topic '{id}' already. Choose another id.")
+        write_atomically(path, "\n".join([earlier, "", *lines] if earlier else lines))
+    if answers:
+        file.save(answers, lambda answer: answer.topics in ("", path.stem))
+    return topic
+
+
+def _several(values: Collection[str]) -> tuple[str, ...]:
+    return (values,) if isinstance(values, str) else tuple(dict.fromkeys(values))
 
 
 def _text_of(corpus: Corpus, id_: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from shlex import quote
+from shlex import join, quote
 from string import ascii_letters
 from typing import Annotated
 
@@ -20,6 +20,7 @@ from structurer.api.evaluate import evaluate_search, evaluate_tags
 from structurer.api.judge import MAX_NAME_CHARACTERS, SearchJudging, TagJudging
 from structurer.cli.output import TerminalReporter, note, print_json, standard_output
 from structurer.cli.parameters import AsJson, CorpusFolder
+from structurer.corpus.folder import POINTER
 from structurer.errors import StructurerError
 from structurer.evaluation.tag_test import PAPER_SAMPLE
 from structurer.query.engine import EngineName
@@ -29,6 +30,9 @@ from structurer.render.terminal import printable
 
 Topics = Annotated[
     str | None, Option(metavar="FILE", help="A topics file, or a shipped set's name; DIR/topics.ini by default.")
+]
+Runs = Annotated[
+    list[Path] | None, Option("--run", metavar="FILE", help="A TREC run from another system. Repeat it for more.")
 ]
 EngineOption = Annotated[EngineName, Option(help="Both give the same result; XQuery topics need BaseX.")]
 OneJudge = Annotated[str | None, Option(metavar="NAME", help="Use this judge's answers alone.")]
@@ -67,8 +71,9 @@ def score_tags(
 
 @evaluate_app.command("search")
 def score_search(
-    folder: CorpusFolder,
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="A corpus folder, or several builds of its texts.")],
     topics: Topics = None,
+    runs: Runs = None,
     qrels: Annotated[Path | None, Option(metavar="FILE", help="Use this TREC relevance file alone.")] = None,
     judge: OneJudge = None,
     true_fields: UseTrueFields = False,
@@ -83,10 +88,11 @@ def score_search(
     style: Format = TableFormat.TERMINAL,
     as_json: AsJson = False,
 ) -> None:
-    """Test 2: keywords anywhere against keywords inside a tag, on topics or else on true fields."""
+    """Test 2: keywords anywhere, inside a tag and ranked by the need, on topics or else on true fields."""
     result = evaluate_search(
-        structurer.open_corpus(folder),
+        folders,
         topics,
+        runs=runs or (),
         qrels=qrels,
         judge=judge,
         true_fields=true_fields,
@@ -137,17 +143,34 @@ def judge_tags(
 @judge_app.command("search")
 def judge_search(
     folder: CorpusFolder,
-    only: Annotated[list[str] | None, Argument(metavar="[TOPIC]...", help="Topic ids; all by default.")] = None,
+    more: Annotated[
+        list[str] | None,
+        Argument(metavar="[DIR]... [TOPIC]...", help="More builds to pool; topic ids, all by default."),
+    ] = None,
     topics: Topics = None,
+    runs: Runs = None,
+    depth: Annotated[int | None, Option(metavar="N", help="Pool only the first N hits of each run.")] = None,
     unjudged: Annotated[bool, Option("--unjudged", help="Skip what the qrels or other judges cover.")] = False,
     judge: Judge = None,
     engine: EngineOption = EngineName.EMBEDDED,
 ) -> None:
     """Say whether each pooled hit of a topic meets its need, for Test 2."""
-    corpus, reporter = structurer.open_corpus(folder), TerminalReporter()
-    judging = SearchJudging(corpus, topics, judge, only=only or (), unjudged=unjudged, engine=engine, reporter=reporter)
+    builds = [name for name in more or () if (Path(name) / POINTER).is_file() and Path(name) != folder]
+    judging = SearchJudging(
+        [folder, *builds],
+        topics,
+        judge,
+        only=[name for name in more or () if name not in builds],
+        runs=runs or (),
+        depth=depth,
+        unjudged=unjudged,
+        engine=engine,
+        reporter=TerminalReporter(),
+    )
+    arguments = ["search", str(folder), *builds, *(["--topics", topics] if topics else [])]
+    arguments += [word for file in runs or () for word in ("--run", str(file))]
     key = ""
-    with _sitting(judging, f"search {quote(str(folder))}" + (f" --topics {quote(topics)}" if topics else "")) as keys:
+    with _sitting(judging, join(arguments)) as keys:
         while question := judging.next():
             echo(search_question(question, whole=key == "w"))
             key = _ask({"y": "meets it", "n": "does not", "w": "whole text"}, keys)

@@ -1,15 +1,20 @@
-"""Test 2: keywords anywhere against keywords inside a tag, topic by topic and on average."""
+"""Test 2: keywords anywhere against keywords inside a tag, as sets; and every run as a ranking."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
 from structurer.arrays import Bools, Ints
-from structurer.evaluation.measures import f1, paired_test, share
+from structurer.evaluation.judgements import Agreement, JudgeScore
+from structurer.evaluation.measures import CUTOFF, f1, paired_test, ranked_measures, share
 from structurer.evaluation.topics import Topic
 
+KEYWORD_ONLY, IN_TAG, WITHOUT_TAGS, BY_NEED = "keyword-only", "in-tag", "by-need-without-tags", "by-need"
 MEASURES = ("precision", "recall", "f1")
+RANKED_MEASURES = ("AP", f"nDCG@{CUTOFF}", f"P@{CUTOFF}")
+JUDGED = f"judged@{CUTOFF}"
 
 
 @dataclass(frozen=True)
@@ -17,7 +22,13 @@ class JudgedTopic:
     topic: Topic
     documents: Ints
     """The numbers of those that are judged, ascending."""
-    relevant: Bools
+    grades: Ints
+    learnt_from: tuple[int, ...] = ()
+    """The numbers of the topic's marked documents."""
+
+    @property
+    def relevant(self) -> Bools:
+        return self.grades > 0
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,28 @@ class TopicScore:
     keyword_only: RunScore | None
     """None for a topic that has no keywords."""
     in_tag: RunScore
+    ranked: dict[str, dict[str, float]]
+    """By run, then by measure. Empty if no document is known to be relevant."""
+
+    @classmethod
+    def of(cls, judged: JudgedTopic, runs: Mapping[str, Run], in_tag: str) -> "TopicScore":
+        anywhere = RunScore.of(runs[KEYWORD_ONLY], judged) if KEYWORD_ONLY in runs else None
+        topic, relevant = judged.topic, int(judged.relevant.sum())
+        return cls(topic.id, topic.need, relevant, anywhere, RunScore.of(runs[in_tag], judged), _ranked(judged, runs))
+
+
+def _ranked(judged: JudgedTopic, runs: Mapping[str, Run]) -> dict[str, dict[str, float]]:
+    """The documents that a ranking learnt from are taken out of every run, and out of the judgements."""
+    is_kept = ~np.isin(judged.documents, judged.learnt_from)
+    known, grades = judged.documents[is_kept], judged.grades[is_kept]
+    figures = {}
+    for name, run in runs.items() if grades.any() else ():
+        numbers = run.documents[~np.isin(run.documents, judged.learnt_from)]
+        places = np.minimum(known.searchsorted(numbers), len(known) - 1)
+        is_judged = known[places] == numbers
+        figures[name] = dict(zip(RANKED_MEASURES, ranked_measures(grades[places] * is_judged, grades), strict=True))
+        figures[name][JUDGED] = float(is_judged[:CUTOFF].mean()) if len(numbers) else 1.0
+    return figures
 
 
 @dataclass(frozen=True)
@@ -74,6 +107,47 @@ class Mean:
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """Of two runs, by a two-sided paired t-test over the topics."""
+
+    measure: str
+    run: str
+    against: str
+    gain: float
+    low: float | None
+    """With `high`, the 95% confidence interval of the gain."""
+    high: float | None
+    p_value: float | None
+
+
+@dataclass(frozen=True)
+class RankedTable:
+    averaged: int
+    """How many topics the means are over."""
+    means: dict[str, dict[str, float]]
+    """By run, then by "AP", "nDCG@10", "P@10" and "judged@10"."""
+    comparisons: list[Comparison]
+    """Each run against each earlier one."""
+
+    @classmethod
+    def of(cls, scores: list[TopicScore]) -> "RankedTable":
+        """All means are over the same topics: those that have every run."""
+        names = [*max((score.ranked for score in scores), key=len, default={})]
+        known = [score.ranked for score in scores if names and len(score.ranked) == len(names)]
+        figures = {
+            name: {measure: np.array([each[name][measure] for each in known]) for measure in (*RANKED_MEASURES, JUDGED)}
+            for name in names
+        }
+        comparisons = []
+        for measure in RANKED_MEASURES:
+            for against, run in combinations(names, 2):
+                gains = figures[run][measure] - figures[against][measure]
+                comparisons.append(Comparison(measure, run, against, float(gains.mean()), *paired_test(gains)))
+        means = {name: {measure: float(each.mean()) for measure, each in own.items()} for name, own in figures.items()}
+        return cls(len(known), means, comparisons)
+
+
+@dataclass(frozen=True)
 class SearchEvaluation:
     judged_by: str
     engine: str
@@ -85,6 +159,10 @@ class SearchEvaluation:
     means: dict[str, Mean]
     """By "precision", "recall" and "f1"."""
     notes: list[str]
+    ranked: RankedTable
+    judges: list[JudgeScore] = field(default_factory=list)
+    """Where there are several."""
+    agreement: list[Agreement] = field(default_factory=list)
 
 
 def summarise(
@@ -95,8 +173,9 @@ def summarise(
     pairs = [(score.keyword_only, score.in_tag) if compared else (score.in_tag,) for score in scores]
     known = [pair for pair in pairs if all(run and run.f1 is not None for run in pair)]
     means = {name: _mean([[getattr(run, name) for run in pair] for pair in known]) for name in MEASURES}
-    remarks = [*notes, *_remarks(scores, len(known), pooled)]
-    return SearchEvaluation(judged_by, engine, pooled, scores, len(known), means, remarks)
+    ranked = RankedTable.of(scores)
+    remarks = [*notes, *_remarks(scores, len(known), pooled), *_ranked_remarks(ranked, len(scores), len(known))]
+    return SearchEvaluation(judged_by, engine, pooled, scores, len(known), means, remarks, ranked)
 
 
 def _mean(figures: Sequence[Sequence[float]]) -> Mean:
@@ -121,4 +200,14 @@ def _remarks(scores: list[TopicScore], averaged: int, pooled: bool) -> Iterator[
         yield (
             f"Topics left out of the means: {len(scores) - averaged:,}. Each has no document known to be relevant, "
             "an answer that is wholly unjudged, or no keywords to compare with."
+        )
+
+
+def _ranked_remarks(ranked: RankedTable, topic_count: int, averaged: int) -> Iterator[str]:
+    if any(means[JUDGED] < 1 for means in ranked.means.values()):
+        yield "In the ranked table an unjudged document counts as not relevant, as in trec_eval."
+    if ranked.averaged not in (topic_count, averaged):
+        yield (
+            f"Topics left out of the ranked table: {topic_count - ranked.averaged:,}. Each has no document known to be "
+            "relevant, other than its marks, or no keywords."
         )

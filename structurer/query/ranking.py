@@ -14,7 +14,8 @@ from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, offset
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError, option
 from structurer.query.need import Need
-from structurer.query.surroundings import CLOSENESS, Hits, rarity, saturated
+from structurer.query.search import rarity, saturated
+from structurer.query.surroundings import CLOSENESS, Hits
 
 EXAMINED = 1000
 """The most hits whose words are looked at. The others follow, in order of their keywords and tags."""
@@ -219,7 +220,8 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     terms, offsets = term_of_word.take(hits.words), offsets_of(hits.ends - hits.starts)
     found = np.flatnonzero(terms != 0)
     frequencies = count_pairs(terms[found], offsets.searchsorted(found, side="right") - 1, (count, len(hits.numbers)))
-    whole = evidence.standard(rarities @ saturated(corpus, hits.numbers, frequencies))
+    worth = saturated(corpus, np.broadcast_to(hits.numbers, frequencies.shape), frequencies)
+    whole = evidence.standard(rarities @ worth)
     evidence.add(
         "whole text",
         _WHOLE_TEXT * whole,

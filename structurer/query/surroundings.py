@@ -9,21 +9,12 @@ from structurer.arrays import Bools, Floats, Ints, ranges, run_starts
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.index import BREAK
 from structurer.query.need import DENIAL_AFTER, DENIAL_BEFORE, denied
+from structurer.query.search import rarity
 
 REACH = 16
 _DISTANCES = np.abs(np.arange(-REACH, REACH + 1))
 CLOSENESS = np.maximum(_DISTANCES, 1) ** -0.5
 """The weight of each place round a match."""
-
-
-def rarity(corpus: Corpus, holders: Ints) -> Floats:
-    """BM25's weight of words that so many documents hold."""
-    return np.log1p((len(corpus) - holders + 0.5) / (holders + 0.5))
-
-
-def saturated(corpus: Corpus, numbers: Ints, frequencies: Floats) -> Floats:
-    """BM25's worth of so many uses in these documents."""
-    return 2.2 * frequencies / (frequencies + 1.2 * (0.25 + 0.75 * corpus.chunks.relative_lengths.take(numbers)))
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """The tables of the two tests, and the questions that judges answer."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import astuple
 
 import typer
 
 from structurer.api.judge import SearchQuestion, TagQuestion
-from structurer.evaluation.search_test import MEASURES, SearchEvaluation
+from structurer.evaluation.search_test import JUDGED, MEASURES, RANKED_MEASURES, RankedTable, SearchEvaluation
 from structurer.evaluation.tag_test import TagEvaluation, TagScore
 from structurer.render.sheets import Cell, PValue, Report, Sheet
 from structurer.render.terminal import printable
 
+_SIGNIFICANT = 0.05
 _AROUND = 200
 _SHORT_TEXT = 800
 
@@ -37,7 +39,7 @@ def tags_report(result: TagEvaluation, indent: bool = False) -> Report:
     return Report([*sheets, *_judges(result)], result.judged_by, result.notes)
 
 
-def _judges(result: TagEvaluation) -> Iterator[Sheet]:
+def _judges(result: TagEvaluation | SearchEvaluation) -> Iterator[Sheet]:
     if result.judges:
         rows: list[list[Cell]] = [[each.judge, each.judged, *each.figures.values()] for each in result.judges]
         yield Sheet("Each judge alone", ["judge", "judged", *result.judges[0].figures], rows)
@@ -72,7 +74,34 @@ def search_report(result: SearchEvaluation, limit: int | None = None) -> Report:
             means,
         ),
     ]
+    sheets += [_ranked(result.ranked), *_judges(result)]
     return Report([sheet for sheet in sheets if sheet.rows], result.judged_by, result.notes)
+
+
+def _ranked(table: RankedTable) -> Sheet:
+    """One table holds every pair's test: each mean is followed by the rows that it beats."""
+    numbers = {name: str(number) for number, name in enumerate(table.means, start=1)}
+    beaten: dict[tuple[str, str], list[str]] = defaultdict(list)
+    against_first: dict[str, Cell] = {}
+    for each in table.comparisons:
+        if each.p_value is not None and each.p_value < _SIGNIFICANT:
+            winner, loser = (each.run, each.against) if each.gain > 0 else (each.against, each.run)
+            beaten[winner, each.measure].append(numbers[loser])
+        if each.p_value is not None and each.measure == RANKED_MEASURES[0] and numbers[each.against] == "1":
+            against_first[each.run] = PValue(each.p_value)
+    header, rows = ["run"], []
+    for measure in RANKED_MEASURES:
+        header += [measure, f"{measure} beats"]
+    for name, means in table.means.items():
+        row: list[Cell] = [f"{numbers[name]}. {name}"]
+        for measure in RANKED_MEASURES:
+            row += [means[measure], " ".join(sorted(beaten[name, measure], key=int))]
+        rows.append([*row, against_first.get(name), means[JUDGED]])
+    title = (
+        f"Ranked, over {table.averaged:,} topic{'s' * (table.averaged != 1)}; "
+        f"a run beats the rows listed at p < {_SIGNIFICANT}, by a paired t-test"
+    )
+    return Sheet(title, [*header, "p, AP against 1", JUDGED], rows)
 
 
 def tag_question(question: TagQuestion) -> str:

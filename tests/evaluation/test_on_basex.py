@@ -8,6 +8,7 @@ from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topi
 from structurer.api.query import open_engine, xquery
 from tests.query.support import require_basex
 
+ONLY_IN_PYTHON = {"need", "query", "notes", "engine", "ranked"}
 HARD_TOPICS = """
 [phrase]
 need = x
@@ -52,7 +53,7 @@ def assert_xquery_agrees(engine, topics, folder):
         name: (folder / f"topics.{suffix}").read_text() for name, suffix in (("topics", "ini"), ("qrels", "qrels"))
     }
     [item] = xquery(engine.corpus, "test2", {**texts, "judged-by": result.judged_by}, engine=engine)
-    ours = {path: v for path, v in leaves_of(asdict(result)) if not {"need", "query", "notes", "engine"} & {*path}}
+    ours = {path: v for path, v in leaves_of(asdict(result)) if not ONLY_IN_PYTHON & {*path}}
     assert dict(leaves_of(item.value)) == pytest.approx(ours, abs=1e-9)
     return result
 

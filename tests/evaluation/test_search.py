@@ -100,8 +100,10 @@ def test_files_as_windows_saves_them(evaluate, encoding):
         (TOPIC.replace("keywords", "keyword"), "Did you mean 'keywords'"),
         (TOPIC.replace("keywords", "  keywords"), "indented"),
         (TOPIC.replace("A zébra", ""), "add `need"),
-        (TOPIC + "tag = x", "exactly one"),
+        (TOPIC + "tag = x", "only one"),
         (TOPIC + "var.x = 1", "for `xquery`"),
+        (TOPIC + "where = a=1", "in the query"),
+        (TOPIC + "stem = perhaps", "yes or no"),
         ("[t]\nneed = x\ntag = x", "add `keywords"),
         ("[t]\nneed = x\nkeywords = a\ntag = nothing", r"Topic \[t\]: There is no tag"),
         ("[t]\nneed = x\nkeywords = a\nfield = basik", "Did you mean 'basic'"),
@@ -139,7 +141,8 @@ def test_exported_runs_give_our_figures_in_ir_measures(leaflets, tmp_path, topic
         ours = [getattr(mean, side) for mean in result.means.values()]
         assert ours == pytest.approx([theirs[SetP], theirs[SetR], theirs[SetF]])
     again = evaluate_search(leaflets, tmp_path / "topics.ini")
-    assert (again.topics, again.judged_by) == (result.topics, result.judged_by)
+    assert (again.means, again.judged_by) == (result.means, result.judged_by)
+    assert again.ranked.means.items() >= result.ranked.means.items()
     with pytest.raises(StructurerError, match="not empty"):
         evaluate_search(leaflets, topics, export=tmp_path)
 

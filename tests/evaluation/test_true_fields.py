@@ -60,7 +60,9 @@ def test_real_searches_give_the_figures_of_the_arrays(boston):
     truth = TrueFields.of(boston)
     scores, tags, means = truth.score(boston.leaves), evaluate_tags(boston), evaluate_search(boston).means
     assert (tags.nmi, tags.accuracy) == pytest.approx((scores.nmi, scores.accuracy))
-    assert (means["precision"].in_tag, means["recall"].in_tag) == pytest.approx((scores.precision, scores.recall))
+    # A search also finds the few uses that a hyphen cuts in two.
+    expected = pytest.approx((scores.precision, scores.recall), abs=2e-4)
+    assert (means["precision"].in_tag, means["recall"].in_tag) == expected
     assert means["precision"].keyword_only == pytest.approx(truth.topics.keyword_precision)
     assert means["recall"].keyword_only == 1
 
@@ -82,7 +84,7 @@ def test_without_true_fields_the_message_says_what_to_do(leaflets, tmp_path):
     )
     with pytest.raises(structurer.StructurerError, match=r"no true fields.*structurer judge tags"):
         evaluate_tags(corpus)
-    with pytest.raises(structurer.StructurerError, match=r"no true fields.*--topics"):
+    with pytest.raises(structurer.StructurerError, match=r"no true fields.*`topics`"):
         evaluate_search(corpus)
 
 
