@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from html import escape
 from itertools import pairwise
+from random import Random
 from typing import Any
 
 from structurer.errors import StructurerError, option
@@ -81,6 +82,7 @@ _MARKDOWN_INLINE = re.compile(r"\]\((?:https?:|/|#)|\*\*(?<![*\w]\*\*)[^\s*][^*\
 # The least share of a column's texts that must show each sign. Reading as HTML harms plain texts least.
 _HTML_SHARE, _LAYOUT_SHARE, _INLINE_SHARE = 0.03, 0.1, 0.25
 _WINDOW_DOCUMENTS, _WINDOW_CHARACTERS = 20_000, 20_000_000
+_TEXTS_JUDGED, _FEWEST_LATE_DOCUMENTS = 2_000, 100
 
 Read = tuple[Passage, tuple[Span, ...]]
 """What a reader sees, and the true fields as they lie in that."""
@@ -107,9 +109,13 @@ class Markups:
 
     def read(self, documents: Iterable[Document], name: str, columns: Sequence[str]) -> Iterator[Document]:
         """`documents` are as typed. Where several columns were joined, the true fields say where each lies."""
-        for window in _windows(documents):
-            typed = [document for document in window if not (document.blocks or document.inlines)]
-            kinds = {column: self._choose(name, column, _cells(typed, column, columns)) for column in columns}
+        kinds = dict.fromkeys(columns, Markup.NONE)
+        for number, window in enumerate(_windows(documents)):
+            # Markup may start late in a long file, but a few rows at its end prove nothing.
+            if number == 0 or len(window) >= _FEWEST_LATE_DOCUMENTS:
+                typed = [document for document in window if not (document.blocks or document.inlines)]
+                for column in [column for column, kind in kinds.items() if kind == Markup.NONE]:
+                    kinds[column] = self._choose(name, column, list(_cells(typed, column, columns)))
             if set(kinds.values()) == {Markup.NONE}:
                 yield from window
                 continue
@@ -119,14 +125,15 @@ class Markups:
                 except BadValue as error:
                     raise StructurerError(f"{name}, document {document.id!r}: {error}") from None
 
-    def _choose(self, name: str, column: str, texts: Iterator[str]) -> Markup:
+    def _choose(self, name: str, column: str, texts: Sequence[str]) -> Markup:
         if self._options.markup != Markup.AUTO:
             return self._options.markup
-        if self._found.get(column, Markup.NONE) != Markup.NONE:
-            return self._found[column]
-        inherited = self.built_with != Markup.AUTO
-        kind = self._found[column] = self.built_with if inherited else recognise(list(texts))
-        if kind != Markup.NONE:
+        inherited, earlier = self.built_with != Markup.AUTO, self._found.get(column, Markup.NONE)
+        kind = self.built_with if inherited else recognise(texts)
+        if kind == Markup.NONE or not texts:
+            kind = earlier  # The column goes on from an earlier file.
+        self._found[column] = kind
+        if kind != earlier:
             self._options.note(
                 f"{name}: reading {column!r} as {'HTML' if kind == Markup.HTML else 'Markdown'}"
                 f"{', as the build did' if inherited else ''}. To keep it as typed, set {option('markup')} to none."
@@ -135,7 +142,10 @@ class Markups:
 
 
 def recognise(texts: Sequence[str]) -> Markup:
-    count = sum(map(bool, texts))
+    texts = [text for text in texts if text]
+    if len(texts) > _TEXTS_JUDGED:
+        texts = Random(0).sample(texts, _TEXTS_JUDGED)
+    count = len(texts)
     html = sum(1 for text in texts if has_html_tags(text) or ("&" in text and _ENTITY.search(text)))
     marked = [text for text in texts if "#" in text or "*" in text or "`" in text or "]" in text]
     layout = sum(1 for text in marked if _MARKDOWN_LAYOUT.search("\n" + text))

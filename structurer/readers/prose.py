@@ -28,7 +28,7 @@ from structurer.text.document import Document
 CORPUS_MARK = "structurer.json"
 XML_SUFFIXES = (".xml", ".tei", ".nxml", ".rss", ".atom")
 _MARKDOWN_SUFFIXES = (".md", ".markdown")
-_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(\s*+[\w\"'#].*?)\n(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(\s*+[\w\"'#].*?)\n(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 
 File = tuple[Path, str]
 """A path, and the id of its document."""
@@ -129,7 +129,7 @@ def _file_document(path: Path, id_: str, options: Options) -> Document:
     with failures_named(name, "a file"), path.open("rb") as stream:
         passage = PROSE_READERS[suffix](name, stream, options)
         if suffix in _MARKDOWN_SUFFIXES and options.markup != Markup.NONE:
-            columns, body = _front_matter(name, passage.text, options)
+            columns, body = _front_matter(name, re.sub(r"\r\n?", "\n", passage.text), options)
             passage, _ = read_markdown(body)
     if len(passage.text) > MAX_TEXT_CHARACTERS:
         raise too_long(name, "the text", MAX_TEXT_CHARACTERS)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ SAMPLE_RECORDS = 200
 SAMPLE_CHARACTERS = 10_000_000
 # What pandas, R, databases and Excel write in a table's cell for a text that is missing.
 MISSING = frozenset({"NaN", "nan", "NULL", "null", "NA", "<NA>", "#N/A", "\\N"})
+_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|gesamt|ergebnis) ?:?", re.IGNORECASE)
 
 
 def json_value(value: Any) -> Any:
@@ -222,6 +224,11 @@ def _content(record: Record, keys: _Keys, joined: bool) -> tuple[str, dict[str, 
     return text, columns, fields
 
 
+def _is_total(record: Record) -> bool:
+    label = next((cell for cell in record.values() if cell != ""), "")
+    return bool(_TOTAL.fullmatch(str(label).strip()))
+
+
 def _sample(table: Table) -> list[tuple[int, Record]]:
     sample, size = [], 0
     for number, record in islice(table.records, SAMPLE_RECORDS):
@@ -264,6 +271,9 @@ def _as_typed(
         keys = keys_of(tuple(record))
         if table.has_header:
             record = {**record, **{key: "" for key in keys.texts.values() if record[key] in MISSING}}
+            if all(record[key] == "" for key in keys.texts.values()) and _is_total(record):
+                options.note(f"{table.place(number)}: skipped a row of totals, which has no text.")
+                continue
         try:
             text, columns, fields = _content(record, keys, joined=len(text_columns) > 1)
             if keys.id or has_ids:

@@ -117,3 +117,8 @@ def test_quoted_tsv(texts):
 def test_survey_exports(texts, notes, further):
     assert texts("a.csv", f"ResponseId,Q1\n{further}\nR_1,Quiet.\n", text_columns="Q1") == ["Quiet."]
     assert "further header row" in notes[0]
+
+
+def test_a_row_of_totals_is_no_document(texts, notes):
+    assert texts("a.csv", "id,text,n\nsum,Pool,1\nb,,2\nTotal,,3\n") == ["Pool", ""]
+    assert "line 4: skipped a row of totals" in notes[0]

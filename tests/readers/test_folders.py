@@ -197,6 +197,7 @@ def test_markdown_front_matter(read, texts):
         {"title": "Inn", "lang": "no", "tags": ["a", "b"]},
     )
     assert texts("a.md", markup="none") == [content]
+    assert read("a.md", content.replace("\n", "")) == [document]
     assert texts("b.md", "---\nA line between rules\n\n---\nEnd") == ["A line between rules\n\nEnd"]
 
 

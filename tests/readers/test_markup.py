@@ -138,8 +138,9 @@ def test_a_column_is_judged_as_a_whole(notes):
 
 
 def test_markup_that_starts_late(monkeypatch):
-    monkeypatch.setattr(markup, "_WINDOW_DOCUMENTS", 3)
-    assert seen(["Plain."] * 3 + ["A<br>B"] * 3 + ["<b>C</b>"])[3:] == ["A\nB"] * 3 + ["C"]
+    monkeypatch.setattr(markup, "_WINDOW_DOCUMENTS", 100)
+    assert seen(["Plain."] * 100 + ["A<br>B"] * 100 + ["<i>C</i>"])[100:] == ["A\nB"] * 100 + ["C"]
+    assert seen(["Plain."] * 100 + ["**A**"])[-1] == "**A**"
 
 
 def test_the_option_overrides():
