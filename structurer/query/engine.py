@@ -1,19 +1,19 @@
 """What every query engine offers, and the engine that needs no server."""
 
-import threading
 from collections.abc import Mapping
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 from structurer.corpus.corpus import Corpus
-from structurer.errors import StructurerError
+from structurer.errors import StructurerError, option
 from structurer.query.keywords import Keywords
 from structurer.query.results import QueryResult
 from structurer.query.search import Matches, find
 from structurer.tags.tree import Tag
 
 if TYPE_CHECKING:
-    from structurer.query.xpath.evaluate import WholeTree
+    from structurer.query.xpath.evaluate import XPaths
 
 
 class EngineName(StrEnum):
@@ -39,19 +39,19 @@ class EmbeddedEngine:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-        self._tree: WholeTree | None = None
-        self._lock = threading.Lock()
 
     def find(self, keywords: Keywords, tag: Tag | None) -> Matches:
         return find(self.corpus, keywords, tag)
 
     def xpath(self, expression: str) -> QueryResult:
-        # A keyword search should not wait for lxml to load.
-        from structurer.query.xpath.evaluate import WholeTree
+        return self._xpaths.select(expression)
 
-        with self._lock:
-            self._tree = self._tree or WholeTree(self.corpus)
-            return self._tree.select(expression)
+    @cached_property
+    def _xpaths(self) -> "XPaths":
+        # A keyword search should not wait for the planner to load.
+        from structurer.query.xpath.evaluate import XPaths
+
+        return XPaths(self.corpus)
 
     def xquery(self, source: str, variables: Mapping[str, Any]) -> QueryResult:
-        raise StructurerError("XQuery runs on BaseX only. Use --engine basex.")
+        raise StructurerError(f"XQuery runs on BaseX only. Set {option('engine')} to basex.")

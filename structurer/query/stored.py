@@ -1,5 +1,6 @@
 """XQuery files: those that ship in queries/, and users' own."""
 
+import html
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ _COMMENT_OR_STRING = re.compile(r"""(?s)\(:(?:\(:.*?:\)|.)*?:\)|"[^"]*"|'[^']*'"
 _VARIABLE = re.compile(
     r"declare\s+(?:%\S+\s+)*variable\s+\$(?P<name>[-.\w]+)(?:\s+as\s+[^;]+?)?\s+external\s*(?::=(?P<default>[^;]*))?;"
 )
+_OUTPUT_OPTION = re.compile(r"declare\s+option\s+output:(?P<name>[-\w]+)\s+(?P<value>_+)\s*;")
 _WORDS_IMPORT = re.compile(r"""import\s+module\s+namespace\s+words\s*=\s*["']urn:structurer:words["'][^;]*;""")
 
 
@@ -78,6 +80,14 @@ def linked(source: str) -> str:
     code = _COMMENT_OR_STRING.sub(lambda found: "" if found[0].startswith("(:") else found[0], module)
     line = " ".join(code.split()).replace("module namespace", "declare namespace", 1)
     return _WORDS_IMPORT.sub(lambda found: line + "\n" * found[0].count("\n"), source)
+
+
+def output_options(source: str) -> dict[str, str]:
+    """The serialisation parameters that its prolog declares, which BaseX ignores in a query that another evaluates."""
+    strings = {
+        found["name"]: source[slice(*found.span("value"))] for found in _OUTPUT_OPTION.finditer(_blanked(source))
+    }
+    return {name: html.unescape(string[1:-1].replace(string[0] * 2, string[0])) for name, string in strings.items()}
 
 
 def _blanked(source: str) -> str:

@@ -1,6 +1,7 @@
 """The items of an XPath or an XQuery, and the list of stored queries, as lines of text."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,11 @@ if TYPE_CHECKING:
     from structurer.query.stored import StoredQuery
 
 
-def item_lines(items: Iterable[Item]) -> Iterator[str]:
-    """One line an item, with tabs between its id, path and value. Maps with the same keys make a table."""
+def item_lines(items: Iterable[Item], keeps_lines: bool) -> Iterator[str]:
+    """One line an item, with tabs between its id, path and value. Maps with the same keys make a table.
+
+    With `keeps_lines`, text and XML that the query made keep their line breaks and tabs.
+    """
     header: list[str] = []
     for item in items:
         cells = [cell for cell in (item.id, item.path) if cell is not None]
@@ -22,22 +26,29 @@ def item_lines(items: Iterable[Item]) -> Iterator[str]:
                 header = [key for _, key in sorted((not isinstance(v, str), k) for k, v in item.value.items())]
                 yield _line(header)
             yield _line(item.value[key] for key in header)
+        elif keeps_lines and isinstance(item.value, str) and not cells:
+            yield printable_lines(item.value)
         else:
             yield _line([*cells, item.value])
 
 
-def json_lines(dialect: str, items: Iterable[Item], total: int | None) -> Iterator[str]:
+def printable_lines(text: str) -> str:
+    """With its line breaks and tabs, but no other orders for the terminal."""
+    return re.sub(r"(?:[^\t\n\r]|\r(?!\n))+", lambda found: printable(found[0]), text)
+
+
+def json_lines(dialect: str, items: Iterable[Item], total: int | None, serialised: str | None) -> Iterator[str]:
     """One JSON object, written as the items come."""
     yield f'{{"dialect": {json.dumps(dialect)}, "items": ['
     count, held = 0, ""
     for item in items:
         if held:
             yield held + ","
-        record = {"kind": item.kind, "id": item.id, "path": item.path, "value": item.value}
-        count, held = count + 1, "  " + printable_json(json.dumps(record, ensure_ascii=False))
+        count, held = count + 1, "  " + printable_json(json.dumps(item.to_dict(), ensure_ascii=False))
     if held:
         yield held
-    yield f'], "total": {count if total is None else total}}}'
+    more = "" if serialised is None else f', "serialised": {printable_json(json.dumps(serialised, ensure_ascii=False))}'
+    yield f'], "total": {count if total is None else total}{more}}}'
 
 
 def stored_query_lines(queries: Iterable["StoredQuery"]) -> Iterator[str]:

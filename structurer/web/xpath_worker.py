@@ -1,8 +1,9 @@
-"""Ad-hoc XPath in a process of its own: neither engine can be interrupted, or kept from filling memory."""
+"""Ad-hoc XPath in a process of its own: a thread could not be stopped, or kept from filling memory."""
 
 import faulthandler
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -12,19 +13,20 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 import structurer
-from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
 from structurer.query.results import QueryResult
-from structurer.render.overview import part_of
+from structurer.query.xpath.evaluate import XPaths, result_of
 from structurer.tags.tree import Tree
 from structurer.web.guard import Refused, encoded
-from structurer.web.selection import SelectingTree, Selection
+from structurer.web.selection import Selection
 from structurer.web.settings import XPATH_BYTES
 
 _LOAD_SECONDS = 120
-_KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE")
-_OUT_OF_MEMORY = f"The XPath was stopped, as it needs more than {XPATH_BYTES >> 30} GB of memory. Narrow it."
+_KEPT_VARIABLES = ("SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "LC_CTYPE", "NUMBA_NUM_THREADS", "TMPDIR")
+_OUT_OF_MEMORY = "The XPath was stopped, as it needs more memory than it may have. Narrow it."
+_BYTES_PER_CHUNK = 150
+"""For the table of nodes, on top of what a query may take."""
 
 
 @dataclass(frozen=True)
@@ -40,63 +42,90 @@ class Items:
     dialect: str
     total: int
     sampled: bool
-    """Whether the query saw only the treemap's sample."""
+    """Always false: a query sees every document."""
     items: list[Entry]
 
     @classmethod
-    def of(cls, result: QueryResult, limit: int, offset: int, sampled: bool = False) -> "Items":
+    def of(cls, result: QueryResult, limit: int, offset: int) -> "Items":
         entries = [Entry(item.kind, item.id, item.path, item.value) for item in result.items(limit, offset)]
-        return cls(result.dialect, len(result), sampled, entries)
+        return cls(result.dialect, len(result), False, entries)
 
 
 class XPathWorker:
-    """The service's end. The process starts when first needed, and keeps the XML that it last parsed."""
+    """The service's end. The process starts when first needed, and keeps the table of nodes that it last made."""
 
     def __init__(self, seconds: int) -> None:
-        self._seconds = seconds
+        self._seconds, self._lock = seconds, threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._loaded: tuple[str, int] | None = None
+        self._version: str | None = None
+        self._is_busy = False
+        self._refusal: Refused | None = None
+        """Why the running call was ended."""
 
-    def load(self, corpus: Corpus, numbers: Ints) -> None:
-        """These documents of this very snapshot, whatever edits have followed it."""
-        wanted = corpus.version, len(numbers)
-        if self._loaded != wanted or not self._process or self._process.poll() is not None:
-            self._loaded = None
-            self._call(_LOAD_SECONDS, "load", corpus.folder.path, corpus.generation.name, corpus.tree, numbers)
-            self._loaded = wanted
+    def items(self, corpus: Corpus, expression: str, limit: int, offset: int) -> bytes:
+        """`Items`, as JSON."""
+        return cast(bytes, self._run(corpus, "items", expression, limit, offset))
 
-    def items(self, expression: str, limit: int, offset: int) -> bytes:
-        return cast(bytes, self._call(self._seconds, "items", expression, limit, offset))
+    def selection(self, corpus: Corpus, expression: str) -> Selection:
+        return cast(Selection, self._run(corpus, "selection", expression))
 
-    def selection(self, expression: str) -> Selection:
-        return cast(Selection, self._call(self._seconds, "selection", expression))
+    def stop(self) -> None:
+        """End the running call, if there is one. Any thread may ask."""
+        self._end(Refused(499, "The XPath was stopped."))
 
     def close(self) -> None:
-        process, self._process = self._process, None
+        process, self._process, self._version = self._process, None, None
         if process:
             with suppress(OSError), process:
-                process.kill()
+                _kill(process)
 
-    def _call(self, seconds: int, *request: Any) -> Any:
-        if not self._process or self._process.poll() is not None:
-            self.close()
-            self._process = _started()
-        process = self._process
-        timer = threading.Timer(seconds, process.kill)
+    def _end(self, refusal: Refused) -> None:
+        with self._lock:
+            if self._is_busy and self._process:
+                self._refusal = refusal
+                _kill(self._process)
+
+    def _run(self, corpus: Corpus, *request: Any) -> Any:
+        """On this very snapshot, whatever edits have followed it."""
+        with self._lock:
+            if self._refusal or not self._process or self._process.poll() is not None:
+                self.close()
+                self._process = _started()
+            process, self._is_busy, self._refusal = self._process, True, None
+        try:
+            if self._version != corpus.version:
+                self._version = None
+                self._call(process, _LOAD_SECONDS, "load", corpus.folder.path, corpus.generation.name, corpus.tree)
+                self._version = corpus.version
+            return self._call(process, self._seconds, *request)
+        finally:
+            with self._lock:
+                self._is_busy = False
+
+    def _call(self, process: "subprocess.Popen[bytes]", seconds: int, *request: Any) -> Any:
+        too_slow = f"The XPath was stopped after {seconds} s. Narrow it, or run it with: structurer xpath"
+        timer = threading.Timer(seconds, self._end, [Refused(422, too_slow)])
         timer.start()
         try:
             _send(cast(IO[bytes], process.stdin), (seconds, *request))
             status, result = pickle.load(cast(IO[bytes], process.stdout))
         except (OSError, EOFError, pickle.UnpicklingError):
-            too_slow = f"The XPath was stopped after {seconds} s. Narrow it, or run it with: structurer xpath"
-            timer.join(0.1)
-            self.close()
-            raise Refused(422, _OUT_OF_MEMORY if timer.is_alive() else too_slow) from None
+            with self._lock:
+                self.close()
+            raise self._refusal or Refused(422, _OUT_OF_MEMORY) from None
         finally:
             timer.cancel()
         if status != 200:
             raise Refused(status, result)
         return result
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """With the processes that share its work."""
+    if process.returncode is None and hasattr(os, "killpg"):
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGTERM)
+    process.kill()
 
 
 def _started() -> "subprocess.Popen[bytes]":
@@ -115,36 +144,32 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 
 
 class _Work:
-    def load(self, folder: Path, generation: str, tree: Tree, numbers: Ints) -> None:
+    def load(self, folder: Path, generation: str, tree: Tree) -> None:
         vars(self).clear()
-        # The arrays that a large corpus maps would count against the limit, until `part_of` has copied from them.
-        _limit_memory(None)
         corpus = Corpus.open(folder)
         if corpus.generation.name != generation:
             raise Refused(409, "The corpus has just changed. Try again.")
-        self._sampled = len(numbers) < len(corpus)
-        self._tree = SelectingTree(part_of(replace(corpus, tree=tree), numbers))
-        del corpus
-        _limit_memory(XPATH_BYTES)
-        self._tree.selection("/corpus/doc[1]")
+        self._xpaths = XPaths(replace(corpus, tree=tree))
+        _limit_memory(XPATH_BYTES + _BYTES_PER_CHUNK * len(corpus.chunks))
 
     def items(self, expression: str, limit: int, offset: int) -> bytes:
-        return encoded(Items.of(self._tree.select(expression), limit, offset, self._sampled))
+        return encoded(Items.of(self._xpaths.select(expression), limit, offset))
 
     def selection(self, expression: str) -> Selection:
-        selection, values = self._tree.selection(expression)
-        if values:
-            raise StructurerError(f"This XPath gives a value ({values[0]!s:.60}), not nodes, so nothing can be drawn.")
-        return selection
+        table, items = self._xpaths.evaluate(expression)
+        keys = items.nodes()[1]
+        if len(keys) < len(items):
+            value = next(item.value for item in result_of(table, items) if item.kind == "value")
+            raise StructurerError(f"This XPath gives a value ({value!s:.60}), not nodes, so nothing can be drawn.")
+        return Selection.of_nodes(table, keys)
 
 
-def _limit_memory(limit: int | None) -> None:
-    # macOS may refuse the limit, and Windows has none. The time limit holds there too.
+def _limit_memory(limit: int) -> None:
+    """The corpus's mapped files do not count. macOS ignores the limit, and Windows has none; the time limit holds."""
     with suppress(ImportError, ValueError, OSError):
         import resource
 
-        most = resource.getrlimit(resource.RLIMIT_AS)[1]
-        resource.setrlimit(resource.RLIMIT_AS, (limit or most, most))
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, resource.getrlimit(resource.RLIMIT_DATA)[1]))
 
 
 def work() -> None:
@@ -160,7 +185,7 @@ def work() -> None:
                 reply = 422, _OUT_OF_MEMORY
             except StructurerError as error:
                 reply = getattr(error, "status", 400), str(error)
-            except Exception as error:  # elementpath lets some of Python's own through.
+            except Exception as error:
                 reply = 400, f"The XPath failed: {error!r:.200}"
             faulthandler.cancel_dump_traceback_later()
             _send(sys.stdout.buffer, reply)

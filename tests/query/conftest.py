@@ -1,4 +1,7 @@
+import os
 import random
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -7,10 +10,23 @@ from structurer.api.leaflets import synthetic_leaflets
 from structurer.api.query import open_engine
 from tests.query.support import GAPS, WORDS, Oracle, require_basex
 
+BASEX_12 = Path(sys.prefix, "share", "basex-12", "basex.jar")
+
+
+@pytest.fixture(scope="session", params=["installed", "12"])
+def jar(request):
+    """A test that uses BaseX runs on both."""
+    installed, _ = require_basex()
+    if request.param == "12" and not BASEX_12.is_file():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{BASEX_12} is missing; `make basex-12` fetches it")
+    return BASEX_12 if request.param == "12" else installed
+
 
 @pytest.fixture(autouse=True)
-def _private_server(monkeypatch):
+def _private_server(request, monkeypatch):
     monkeypatch.delenv("STRUCTURER_BASEX", raising=False)
+    if "jar" in request.fixturenames:
+        monkeypatch.setenv("STRUCTURER_BASEX_JAR", str(request.getfixturevalue("jar")))
 
 
 @pytest.fixture(scope="session")
@@ -39,15 +55,15 @@ def embedded(awkward):
 
 
 @pytest.fixture(scope="session")
-def basex(awkward):
-    require_basex()
+def basex(awkward, jar):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("STRUCTURER_BASEX", raising=False)
+        patch.setenv("STRUCTURER_BASEX_JAR", str(jar))
         with open_engine(awkward, "basex") as engine:
             patch.undo()
             yield engine
 
 
 @pytest.fixture(params=["embedded", "basex"])
-def engine(request):
+def engine(request, jar):
     return request.getfixturevalue(request.param)

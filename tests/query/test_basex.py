@@ -16,7 +16,7 @@ from structurer.api.query import open_engine, xpath
 from structurer.query.basex import database, server
 from structurer.query.basex.connection import Address, Connection
 from structurer.reporting import Reporter
-from tests.query.support import processes_naming, require_basex, wait_until
+from tests.query.support import processes_naming, wait_until
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 # Stops in the middle of its XML, once BaseX has had some.
@@ -41,13 +41,13 @@ class Notes(Reporter):
 
 
 @pytest.fixture(autouse=True)
-def _installed():
-    require_basex()
+def _on_each_version(jar):
+    pass
 
 
 @pytest.fixture(scope="module")
-def shared_server():
-    with server.private_server(require_basex()[0], None) as address:
+def shared_server(jar):
+    with server.private_server(jar, None) as address:
         yield address
 
 

@@ -1,12 +1,14 @@
 import json
 import re
+import subprocess
+import sys
 
+import elementpath
 import pytest
 
 import structurer
 from structurer.api.query import open_engine, xpath, xpath_per_document
-from structurer.query.xpath import evaluate
-from structurer.query.xpath.expression import is_xpath_1
+from structurer.query.xpath import corrections, plain
 
 
 def values(engine, expression):
@@ -14,40 +16,21 @@ def values(engine, expression):
 
 
 @pytest.mark.parametrize(
-    ("expression", "is_old"),
-    [
-        ("//s[@p > 0.5 and (position() mod 2)]", True),
-        ("count(//s) div (2) * 3", True),
-        ("//doc[has-words(., 'a, b(')]/@xml:space", True),
-        ("concat('a', ',', substring('b', 1, 2))", True),
-        ("//s[ends-with(., '.')]", False),
-        ("round(1.25, 1)", False),
-        ("fn:count(//s)", False),
-        ("//doc/string(@id)", False),
-        ("(1, 2)", False),
-        ("count(", False),
-    ],
-)
-def test_dialect(expression, is_old):
-    assert is_xpath_1(expression) == is_old
-
-
-@pytest.mark.parametrize(
     "nodes",
     [
-        "/corpus | /corpus/@* | /corpus/text()[position() < 4] | /corpus/text()[last()]",
+        "(/) | /corpus | /corpus/@* | /corpus/text()[position() < 4] | /corpus/text()[last()]",
         "doc[position() < 4]/descendant-or-self::node()",
         "doc[position() < 4]//@*",
         "doc[last()]//s[last()]/text()",
+        "//node() | //@*",
     ],
 )
-def test_the_three_dialects_give_the_same_items(awkward, embedded, basex, nodes):
-    old, new = xpath(awkward, nodes, engine=embedded), xpath(awkward, f"({nodes})[1 eq 1]", engine=embedded)
-    on_basex = xpath(awkward, nodes, engine=basex)
-    assert [old.dialect, new.dialect, on_basex.dialect] == ["XPath 1.0", "XPath 3.1", "XPath 3.1 on BaseX"]
-    assert old.items()
-    assert old.items() == new.items() == on_basex.items()
-    assert old.document_ids == new.document_ids == on_basex.document_ids
+def test_the_engines_give_the_same_items(awkward, embedded, basex, nodes):
+    ours, theirs = xpath(awkward, nodes, engine=embedded), xpath(awkward, nodes, engine=basex)
+    assert [ours.dialect, theirs.dialect] == ["XPath 3.1", "XPath 3.1 on BaseX"]
+    assert ours.items()
+    assert ours.items() == list(ours) == theirs.items() == list(theirs)
+    assert ours.ids == ours.document_ids == theirs.ids
 
 
 def test_a_path_selects_its_node_and_chunks_are_its_rows(awkward, embedded):
@@ -96,8 +79,17 @@ def test_values(engine, expression, expected):
         ("for $d in //doc return $d/@cty", "There is no attribute 'cty'. Did you mean 'city'?"),
         ("//s[has-words(., '!')]", "holds no word"),
         ("has-words(.)", "has-words"),
-        ("nosuch(1)", "nosuch"),
-        ("1 idiv 0", "ivision"),
+        ("contain(., 'a')", "Did you mean 'contains'?"),
+        ("count(1, 2)", "does not take 2 arguments"),
+        ("$x", "no variable $x"),
+        ("'a", "a quote that never ends"),
+        ("function($x) { //doc }(1)", "no context item"),
+        ("1 idiv 0", "zero"),
+        ("//doc[contains(.//s, 'small')]", ".//s[contains(., "),
+        ("//doc[contains(.//s, 'small')]", "(.//s)[1]"),
+        ("//doc[@city < 3]", "number(@"),
+        ("//doc[substring(@id, 1, 4) = 2024]", "number("),
+        ("matches('a', '\\ba')", "egular expression"),
         (" ", "empty"),
         ("'\0'", "U+0000"),
         ("(" * 3000 + "1, 2" + ")" * 3000, "nested too deeply"),
@@ -121,34 +113,75 @@ def test_errors(engine, expression, message):
         "function-lookup(xs:QName('fn:unparsed-text'), 1)('URL')",
         "json-doc('URL')",
         "doc('URL')",
-        "document('URL')",
         "collection('URL')",
         """parse-xml('<!DOCTYPE a [<!ENTITY e SYSTEM "URL">]><a>&e;</a>')""",
         "environment-variable('SECRET')",
         "available-environment-variables()",
     ],
 )
-def test_embedded_xpath_reads_the_corpus_alone(embedded, tmp_path, monkeypatch, expression):
-    monkeypatch.setenv("SECRET", "1234")
+def test_embedded_xpath_reads_the_corpus_alone(embedded, tmp_path, expression):
+    """Each of the two guards is tested by itself: the check of names, and the parser that lacks the functions."""
     (tmp_path / "secret").write_text("1234")
-    with pytest.raises(structurer.StructurerError):
-        values(embedded, expression.replace("URL", (tmp_path / "secret").as_uri()))
+    expression = expression.replace("URL", (tmp_path / "secret").as_uri())
+    with pytest.raises(structurer.StructurerError, match=r"\(\) is not offered: XPath reads the corpus alone"):
+        values(embedded, expression)
+    with pytest.raises(elementpath.ElementPathError, match=r"XPST0017|XPST0003"):
+        corrections.parsed(expression, embedded.corpus.tree)
 
 
-@pytest.mark.parametrize("expression", ["//s[has-words(., 'lagon')]", "//doc[.//s[matches(., '^L')]]/@id"])
+def test_elementpath_is_unchanged_for_its_other_users():
+    script = """
+import elementpath, elementpath.xpath31 as x
+def state():
+    classes = [x.XPath31Parser, *x.XPath31Parser.symbol_table.values(), elementpath.xpath_nodes.EtreeElementNode]
+    tables = [x.XPath31Parser.symbol_table, x.XPath31Parser.function_signatures, vars(elementpath.xpath_nodes)]
+    return [dict(table) for table in (*tables, *map(vars, classes))]
+before = state()
+import structurer.query.xpath.plain
+assert state() == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "//s[has-words(., 'lagon')]",
+        "//doc[.//s[matches(., '^L')]]/@id",
+        "/corpus/doc/*[2]",
+        "//s[2]/..",
+        "//s[deep-equal(., ../s[2])]",
+    ],
+)
 def test_per_document_gives_what_the_whole_tree_does(awkward, embedded, expression):
     whole = xpath(awkward, expression, engine=embedded)
     assert len(whole) > 1
     assert list(xpath_per_document(awkward, expression)) == whole.items()
 
 
-def test_a_tree_too_large_is_refused_and_per_document_still_runs(awkward, monkeypatch):
-    monkeypatch.setattr(evaluate, "memory_limit", lambda: 1e6)
-    with pytest.raises(structurer.StructurerError, match=r"--per-document.*--engine basex"):
-        xpath(awkward, "//s")
-    counts = [(item.id, item.value) for item in xpath_per_document(awkward, "count(.//s)")]
-    assert counts[1] == ("empty", 0)
-    assert [count for _, count in counts] == awkward.chunks.chunk_counts.tolist()
+@pytest.mark.parametrize("expression", ["count(.//s)", "count(//s)", "count(../*//s) + count(following::s)"])
+def test_per_document_sees_each_document_alone(awkward, expression):
+    counts = xpath_per_document(awkward, expression)
+    assert [item.value for item in counts] == awkward.chunks.chunk_counts.tolist()
+    assert counts.ids[:2] == ["odd\x01id", "empty"]
+
+
+def test_only_what_needs_a_tree_too_large_is_refused(awkward, embedded, monkeypatch):
+    monkeypatch.setattr(plain, "memory_limit", lambda: 1e6)
+    with pytest.raises(structurer.StructurerError, match=r"documents as one tree.*`engine`"):
+        values(embedded, "fold-left(//doc, 0, function($sum, $doc) { $sum + count($doc//s) })")
+    assert values(embedded, "sum(//doc/count(.//s)), deep-equal(doc[3], doc[4])") == [len(awkward.chunks), False]
+
+
+def test_results_as_tables(engine):
+    nodes = xpath(engine.corpus.folder.path, "doc[3] ! (@id, .//s[1])", engine=engine)
+    assert nodes.ids == ["t2"]
+    for frame in (nodes.to_pandas(), nodes.to_polars()):
+        assert list(frame.columns) == ["kind", "id", "path", "value"]
+        assert list(frame["value"]) == [item.value for item in nodes]
+    maps = xpath(engine.corpus, "doc[position() < 3] ! map { 'id': @id, 'n': count(@*) }", engine=engine)
+    assert maps.to_polars().rows() == [("odd id", 3), ("empty", 1)]
+    assert list(xpath(engine.corpus, "()", engine=engine).to_pandas()) == ["kind", "id", "path", "value"]
 
 
 def test_an_engine_serves_its_own_corpus_only(awkward, leaflets):
@@ -160,7 +193,7 @@ def test_the_command(awkward, run):
     folder = awkward.folder.path
     done = run("xpath", folder, "doc[1]/@city")
     assert done.stdout == 'odd id\t/corpus/doc[1]/@city\tNice "06" \n'
-    assert "XPath 1.0" in done.stderr
+    assert "XPath 3.1" in done.stderr
     assert run("xpath", folder, "//doc ! 1", "--count").stdout == f"{len(awkward)}\n"
     streamed = json.loads(run("xpath", folder, "string(@id)", "--per-document", "--limit", 2, "--json").stdout)
     assert [item["value"] for item in streamed["items"]] == ["odd id", "empty"]

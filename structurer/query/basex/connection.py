@@ -29,6 +29,10 @@ class Unreachable(StructurerError):
     """Nothing listens at the address."""
 
 
+class Dropped(StructurerError):
+    """The server closed the connection."""
+
+
 @dataclass(frozen=True)
 class Address:
     host: str
@@ -92,7 +96,11 @@ class Connection:
             realm, _, nonce = self._session.recv_c_str().partition(":")
             self._session.send(f"{address.user}\0{md5(md5(f'{address.user}:{realm}:{address.password}') + nonce)}")
             if not self._session.server_response_success():
-                raise StructurerError(f"{address} refused the user '{address.user}' or the password.")
+                raise StructurerError(
+                    f"{address} refused the user '{address.user}' or the password. If both are right, the server "
+                    "keeps no digest of that password, and Structurer logs in by digest only: have the server store "
+                    "one, and set the password again."
+                )
 
     def close(self) -> None:
         self.is_open = False
@@ -163,7 +171,8 @@ class Connection:
                         "For a slow query, set STRUCTURER_BASEX_TIMEOUT to more seconds."
                     ) from None
                 if isinstance(error, OSError | UnicodeDecodeError):
-                    raise StructurerError(f"{self.address} failed: {getattr(error, 'strerror', error)}.") from None
+                    failure = Dropped if isinstance(error, ConnectionError) else StructurerError
+                    raise failure(f"{self.address} failed: {getattr(error, 'strerror', error)}.") from None
                 raise
 
 

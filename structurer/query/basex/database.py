@@ -14,7 +14,7 @@ from structurer.query.basex.candidates import glued_words
 from structurer.query.basex.connection import Connection, Refusal
 from structurer.reporting import Reporter
 
-_LAYOUT = 1
+_LAYOUT = 2
 """Raise it when the XML or the options change."""
 _OPTIONS = (
     *("PARSER xml", "INTPARSE true", "DTD false", "XINCLUDE false", "STRIPNS false", "MAINMEM false", "MAXLEN 96"),
@@ -77,7 +77,7 @@ def _load(connection: Connection, corpus: Corpus, draft: str, name: str, reporte
 
 
 def _blocks(corpus: Corpus, glued: set[str], advance: Callable[[int], None]) -> Iterator[bytes]:
-    lines = XmlWriter(corpus.store.columns).corpus(corpus.tagged())
+    lines = XmlWriter.of(corpus).corpus(corpus.tagged())
     while block := list(islice(lines, _DOCUMENTS_SENT)):
         glued.update(*map(glued_words, block))
         yield "".join(block).encode()

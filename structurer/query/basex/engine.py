@@ -6,34 +6,43 @@ import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, lru_cache
+from functools import cached_property, partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 
-from structurer.arrays import Ints
+from structurer.arrays import Bools, Ints
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
-from structurer.query.basex.candidates import candidates
-from structurer.query.basex.connection import Address, Connection, Refusal
+from structurer.query.basex.candidates import found_by_basex, with_keywords
+from structurer.query.basex.connection import Address, Connection, Dropped, Refusal
 from structurer.query.basex.database import digest, open_database, read_glued_words
 from structurer.query.basex.server import find_jar, private_server
 from structurer.query.engine import EngineName
 from structurer.query.keywords import Keywords
-from structurer.query.results import NO_DOCUMENT, Item, QueryResult
-from structurer.query.search import Matches, find
-from structurer.query.stored import SPELLINGS, linked, stored_query
-from structurer.query.xpath.expression import TOKEN, check_names, check_text, error_at, is_xpath_1
-from structurer.query.xpath.nodes import DocumentNodes, outer_item
+from structurer.query.results import NO_DOCUMENT, Item, QueryResult, json_value
+from structurer.query.search import Matches, Scope, find
+from structurer.query.stored import linked, output_options
+from structurer.query.xpath.evaluate import XPaths, compiled
+from structurer.query.xpath.expression import advice, check_text
+from structurer.query.xpath.nodes import CORPUS_KEY, SLOT_BITS, Detail, NodeTable
+from structurer.query.xpath.syntax import error_at, tokens
+from structurer.query.xpath.tables import ParsedTable, keys_at
 from structurer.reporting import Reporter
 from structurer.tags.tree import Tag
 
 _RUNNER = Path(__file__).with_name("runner.xq")
 _IMPORT = 'import module namespace words = "urn:structurer:words";\n'
-_OUTER_KINDS = ("document", "element", "attribute", "text")
+_OUTER_KEYS = np.array([0, CORPUS_KEY, CORPUS_KEY + 1, 2 << SLOT_BITS])
 """The nodes before the first `doc`."""
+_XPATH = "XPath 3.1 on BaseX"
+_IS_UPDATING = "declare variable $query external; xquery:parse($query)/@updating = 'true'"
+_FEW_ITEMS = 500
+_FULL_TEXT = re.compile(r"\bcontains\s+text\b")
+_STOPPED = re.compile(r"(?:\[.*\] )?(?:Interrupted|Timeout exceeded)\.?")
 _PLACE = re.compile(r"(?s)Stopped at [^\n]*?(\d+)/(\d+):\s*(.*?)(?:\s*Stack Trace:.*)?")
 
 
@@ -87,6 +96,7 @@ class BaseXEngine:
     def __init__(self, corpus: Corpus, connection: Connection, database: str) -> None:
         self.corpus, self.database = corpus, database
         self._connection, self._is_closed, self._lock = connection, False, threading.Lock()
+        self._xpaths = XPaths(corpus)
         self._glued = read_glued_words(connection)
 
     def close(self) -> None:
@@ -104,78 +114,97 @@ class BaseXEngine:
             return self._connection
 
     def find(self, keywords: Keywords, tag: Tag | None) -> Matches:
-        """BaseX decides which documents match. Their scores and passages come from the embedded index."""
-        variables = {"words": keywords.query, "exact": keywords.exact, **({"tag": tag.name} if tag else {})}
-        found = self.xquery(stored_query("keyword-in-tag" if tag else "keyword-anywhere").source, variables).documents
-        ranked = find(self.corpus, keywords, tag)
-        scores = np.zeros(len(self.corpus))
-        scores[ranked.documents] = ranked.scores
-        found = found[np.argsort(-scores[found], kind="stable")]
-        return Matches(found, scores[found], ranked.chunks)
+        return found_by_basex(self, keywords, Scope((tag,) if tag else ()), find(self.corpus, keywords, tag))
 
     def xpath(self, expression: str) -> QueryResult:
         check_text(expression)
-        if not is_xpath_1(expression):
-            from structurer.query.xpath.xpath3 import parsed
-
-            parsed(expression)
-        check_names(self.corpus, expression)
-
-        def as_xquery(token: re.Match[str]) -> str:
-            if token[0] == "has-words" and expression[token.end() :].lstrip().startswith(("(", "#")):
-                return "words:has-words"
+        found = list(tokens(expression))
+        # `contains text` is no part of XPath, so only BaseX can check an expression that has it.
+        if not _FULL_TEXT.search(" ".join(token[0] for token in found if token.lastgroup != "string")):
+            compiled(self.corpus, expression)
+        parts, end = [], 0
+        for token, following in zip_longest(found, found[1:]):
+            is_call = token[0] == "has-words" and following and following[0] in ("(", "#")
             # In XQuery's strings, & starts an entity.
-            return token[0].replace("&", "&amp;").replace("\r", "&#13;")
-
-        return self._run(f"{_IMPORT}/corpus ! (\n{TOKEN.sub(as_xquery, expression)}\n)", {}, "XPath 3.1 on BaseX")
+            text = "words:has-words" if is_call else token[0].replace("&", "&amp;").replace("\r", "&#13;")
+            parts += [" " * (token.start() > end), text]
+            end = token.end()
+        prolog = _IMPORT if "words:has-words" in parts else ""
+        return self._run(f"{prolog}/corpus ! (\n{''.join(parts)}\n)", {}, _XPATH)
 
     def xquery(self, source: str, variables: Mapping[str, Any]) -> QueryResult:
-        return self._run(source, self.completed(source, variables), "XQuery on BaseX")
-
-    def completed(self, source: str, variables: Mapping[str, Any]) -> dict[str, Any]:
-        """With the variables that lead a keyword query to the full-text index."""
-        if not isinstance(variables.get("words"), str) or f"${SPELLINGS[0]}" not in source:
-            return dict(variables)
-        found = candidates(self.corpus, Keywords.parse(variables["words"]), self._glued)
-        return {**dict(zip(SPELLINGS, found, strict=True)), **variables}
+        return self._run(source, variables, "XQuery on BaseX")
 
     def _run(self, source: str, variables: Mapping[str, Any], dialect: str) -> QueryResult:
-        request = json.dumps({"source": linked(source), "variables": variables})
+        return with_keywords(self.corpus, self._glued, source, variables, partial(self._run_once, source, dialect))
+
+    def _run_once(self, source: str, dialect: str, variables: Mapping[str, Any]) -> QueryResult:
+        request = json.dumps({"source": linked(source), "variables": variables, "output": output_options(source)})
         try:
-            answer = json.loads(self.connection.query(_RUNNER.read_text("utf-8"), request=request))
+            answer = self._query(_RUNNER.read_text("utf-8"), request=request)
         except Refusal as refusal:
-            raise _explained(source, str(refusal)) from None
-        corpus = self.corpus
-        positions = np.fromiter((found if isinstance(found, int) else -1 for found in answer), np.int64, len(answer))
+            # From 11 on, BaseX crashes as it refuses an update.
+            if "NullPointerException" in str(refusal) and self._query(_IS_UPDATING, query=linked(source)) == "true":
+                raise StructurerError("The query failed: no updating expression is allowed.") from None
+            raise _explained(source if dialect != _XPATH else "", str(refusal), self._connection.address) from None
+        found, serialised = json.loads(answer, parse_float=lambda text: json_value(float(text)))
+        positions = np.fromiter((item if isinstance(item, int) else -1 for item in found), np.int64, len(found))
         starts = self._starts if (positions >= 0).any() else np.zeros(1, np.int64)
         numbers = np.searchsorted(starts, positions, side="right") - 1
         # A line break follows each `doc`.
         is_break = (numbers >= 0) & (starts[np.minimum(numbers + 1, len(starts) - 1)] - 1 == positions)
-        nodes_of = lru_cache(1)(lambda number: DocumentNodes.read(corpus, number))
+        documents = np.where(is_break, NO_DOCUMENT, numbers)
 
-        def item(place: int) -> Item:
-            found, number = answer[place], int(numbers[place])
-            if not isinstance(found, int):
-                return Item(*found)
-            if number == NO_DOCUMENT:
-                return outer_item(corpus, _OUTER_KINDS[found])
-            return nodes_of(number).item_at(found - int(starts[number]))
+        def page(part: slice) -> list[Item]:
+            places = part.start + np.flatnonzero(positions[part] >= 0)
+            offsets = np.where(numbers[places] < 0, 0, starts[numbers[places]])
+            nodes = iter(self._node_items(numbers[places], positions[places] - offsets, is_break[places]))
+            return [next(nodes) if isinstance(item, int) else Item(*item) for item in found[part]]
 
-        return QueryResult(corpus, dialect, np.where(is_break, NO_DOCUMENT, numbers), item)
+        return QueryResult(self.corpus, dialect, len(found), lambda: documents, page, serialised)
+
+    def _node_items(self, numbers: Ints, offsets: Ints, is_break: Bools) -> list[Item]:
+        """Of the nodes so far into these documents, or into the database for those before the first."""
+        if not len(numbers):
+            return []
+        is_inner, keys = (numbers >= 0) & ~is_break, _OUTER_KEYS[np.where(numbers < 0, offsets, 0)]
+        if is_inner.all() and len(numbers) <= _FEW_ITEMS:
+            table: NodeTable = ParsedTable(self.corpus, np.unique(numbers))
+        else:
+            table = self._xpaths.table(Detail.INLINES)
+            keys[is_break] = table.ends[table.document_rows[numbers[is_break]]].astype(np.int64) << SLOT_BITS
+        keys[is_inner] = keys_at(table, numbers[is_inner], offsets[is_inner])
+        return table.items(keys)
+
+    def _query(self, source: str, **variables: str) -> str:
+        """A server drops a session that has been idle, and that shows only when it is next used."""
+        try:
+            return self.connection.query(source, **variables)
+        except Dropped:
+            return self.connection.query(source, **variables)
 
     @cached_property
     def _starts(self) -> Ints:
         """Where each `doc` stands among the database's nodes, and where one more would. Ids can be altered by XML."""
         query = "string-join((/corpus/doc ! db:node-pre(.), db:node-pre(/corpus/text()[last()]) + 1), ' ')"
-        return np.fromstring(self.connection.query(query), dtype=np.int64, sep=" ")
+        return np.fromstring(self._query(query), dtype=np.int64, sep=" ")
 
 
-def _explained(source: str, message: str) -> StructurerError:
+def _explained(source: str, message: str, address: Address) -> StructurerError:
     place = _PLACE.fullmatch(message)
+    if _STOPPED.fullmatch(place[3] if place else message):
+        return StructurerError(
+            f"{address} stopped the query by its own time limit. Raise TIMEOUT in its .basex file, or use an admin."
+        )
+    if "basex:permission" in message:
+        return StructurerError(
+            f"{address} refused the user '{address.user}': {place[3] if place else message} "
+            "Queries need the ADMIN permission on BaseX 9, and CREATE from 10 on."
+        )
     if not place:
         return StructurerError(f"The query failed: {message}")
     lines, line = source.split("\n"), int(place[1])
-    if line > len(lines) or "urn:structurer:words" in lines[line - 1] or source.startswith(_IMPORT + "/corpus"):
-        return StructurerError(f"The query failed: {place[3]}")
+    if not source or line > len(lines) or "urn:structurer:words" in lines[line - 1]:
+        return StructurerError(f"The query failed: {place[3]}{advice(place[3])}")
     position = sum(len(text) + 1 for text in lines[: line - 1]) + min(int(place[2]) - 1, len(lines[line - 1]))
     return error_at(source, position, f"The query failed at line {line}: {place[3]}")

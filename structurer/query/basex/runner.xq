@@ -1,6 +1,7 @@
 (:~
- : Runs a query on the open database, and writes its items as a JSON array: a number for a node of the corpus,
- : [kind, value] for anything else. xquery:eval refuses updates, so the database stays true to its name.
+ : Runs a query on the open database, and writes JSON: its items, and their serialisation if it has output options.
+ : An item is a number for a node of the corpus, and [kind, value] for anything else.
+ : xquery:eval refuses updates, so the database stays true to its name.
  :)
 declare variable $request external;
 
@@ -26,12 +27,18 @@ let $request := parse-json($request)
 let $variables := map:for-each($request?variables, function($name, $value) {
   map:entry($name, if ($value instance of array(*)) then $value?* else $value)
 })
-let $items := xquery:eval($request?source, map:merge(($variables, map:entry('', $corpus))), map { 'pass': true() })
-return '[' || string-join(
+(: From BaseX 11 on, passing an error on needs a base URI. :)
+let $options := map { 'pass': true(), 'base-uri': 'query' }
+let $items := xquery:eval($request?source, map:merge(($variables, map:entry('', $corpus))), $options)
+let $parameters :=
+  <output:serialization-parameters>{
+    map:for-each($request?output, function($name, $value) { element { 'output:' || $name } { attribute value { $value } } })
+  }</output:serialization-parameters>
+return '[[' || string-join(
   for $item in $items
   return
     if (not($item instance of node())) then '["value",' || local:json($item) || ']'
     else if (root($item) is $corpus) then string(db:node-pre($item))
     else '["xml",' || local:json(local:xml($item)) || ']',
   ','
-) || ']'
+) || '],' || local:json(if ($parameters/*) then serialize($items, $parameters) else ()) || ']'

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -19,6 +20,7 @@ from structurer.query.basex.connection import Address, Connection, Unreachable, 
 _DEBIAN_JAR = Path("/usr/share/java/basex.jar")
 # From the folder above bin/: BaseX's own zip, Homebrew, Linux distributions.
 _JAR_PLACES = ("BaseX.jar", "libexec/BaseX.jar", "share/java/basex.jar", "share/java/basex/BaseX.jar")
+_WRAPPED_JAVA = re.compile(rb'JAVA_HOME="(?:\$\{JAVA_HOME:-)?([^"$}]+)')
 _USERS = "users.xml"
 _START_SECONDS = 60
 
@@ -28,8 +30,7 @@ def find_jar() -> Path:
         if not Path(setting).is_file():
             raise StructurerError(f"STRUCTURER_BASEX_JAR names {setting}, which is not a file.")
         return Path(setting).resolve()
-    script = shutil.which("basexserver") or shutil.which("basex")
-    beside = [Path(script).resolve().parents[1] / place for place in _JAR_PLACES] if script else []
+    beside = [script.parents[1] / place for script in _scripts()[:1] for place in _JAR_PLACES]
     for jar in (*beside, _DEBIAN_JAR):
         if jar.is_file():
             return jar
@@ -38,9 +39,15 @@ def find_jar() -> Path:
     )
 
 
+def _scripts() -> list[Path]:
+    return [Path(script).resolve() for script in map(shutil.which, ("basexserver", "basex")) if script]
+
+
 def find_java() -> str:
-    java = shutil.which("java", path=os.environ.get("JAVA_HOME", "") + "/bin") if "JAVA_HOME" in os.environ else None
-    if found := java or shutil.which("java"):
+    """Homebrew's is not on PATH, where macOS has a stub: only its wrapper of BaseX names it."""
+    wrapped = [os.fsdecode(home) for script in _scripts() for home in _WRAPPED_JAVA.findall(script.read_bytes())]
+    folders = [str(Path(home, "bin")) for home in (os.environ.get("JAVA_HOME"), *wrapped) if home]
+    if found := shutil.which("java", path=os.pathsep.join([*folders, *os.get_exec_path()])):
         return found
     raise StructurerError("BaseX needs Java: run 'apt install default-jre-headless', or set JAVA_HOME.")
 

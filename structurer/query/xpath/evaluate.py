@@ -1,162 +1,169 @@
-"""Embedded XPath: over the whole corpus in memory, or over one document at a time."""
+"""Embedded XPath: over the whole corpus, or over each document in turn."""
 
-import math
-import os
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cached_property, lru_cache
-from itertools import islice
-from pathlib import Path
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
-from lxml import etree
 
+from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.xml import XmlWriter
-from structurer.errors import StructurerError
-from structurer.query.results import NO_DOCUMENT, Item, QueryResult
-from structurer.query.xpath import xpath1
-from structurer.query.xpath.expression import check_names, check_text, is_xpath_1
-from structurer.query.xpath.nodes import TAIL, TEXT, DocumentNodes, Element, Node, outer_item, parser
+from structurer.errors import StructurerError, did_you_mean
+from structurer.query.results import NO_DOCUMENT, Item, ItemSource, QueryResult, json_value
+from structurer.query.xpath import scalars
+from structurer.query.xpath.expression import (
+    DOCUMENT,
+    checked,
+    detail_needed,
+    from_own_document,
+    function_of,
+    rewritten,
+    stays_inside,
+)
+from structurer.query.xpath.functions import planned_function
+from structurer.query.xpath.nodes import CORPUS_KEY, SLOT_BITS, Detail, NodeTable
+from structurer.query.xpath.planner import Planner
+from structurer.query.xpath.sequences import Items, Kind, Members, Node, Opaque, Shallow, TooMany
+from structurer.query.xpath.syntax import ITEM, LAST, POSITION, Expr, error_at
+from structurer.query.xpath.tables import ParsedTable, node_table
 
-_LINES_FED = 200
-# libxml2 holds at most ten million nodes in a set, and a chunk brings about four.
-MAX_CHUNKS = 2_000_000
-_BYTES_PER_CHUNK = 1400
-_BYTES_PER_ATTRIBUTE = 300
-_WRAPPED_FACTOR = 2.2
+DIALECT = "XPath 3.1"
+_DOCUMENTS_AT_ONCE = 2000
 
 
-class WholeTree:
-    """Parsed for the first query, and kept. The context item is the `corpus` element."""
+def compiled(corpus: Corpus, source: str) -> Expr:
+    """The syntax tree of an XPath that has no fault that can be seen before it runs."""
+    tree = checked(corpus, source)
+    for expr in tree.walk():
+        name, arity = expr.value if expr.operator == "#" else (function_of(expr), len(expr.operands))
+        if name and not planned_function(name, arity):
+            from structurer.query.xpath.corrections import arities
+
+            known = arities()
+            if name not in known:
+                raise error_at(source, expr.span[0], f"There is no function {name}().{did_you_mean(name, known)}")
+            if arity not in known[name]:
+                raise error_at(source, expr.span[0], f"{name}() does not take {arity} argument{'s' * (arity != 1)}.")
+    return tree
+
+
+class XPaths:
+    """Runs XPaths on one corpus, with the `corpus` element as the context item. It keeps its table of nodes."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus
-        self._kept: dict[Element, Any] = {}
+        self._corpus, self._lock = corpus, threading.Lock()
+        self._table: NodeTable | None = None
 
-    def evaluate(self, expression: str) -> tuple[str, list[Any]]:
-        """The dialect that ran, and the bare nodes and values."""
-        dialect, run = _compiled(self._corpus, expression, self._kept)
-        check_tree_fits(self._corpus, wrapped=dialect != xpath1.DIALECT)
-        return dialect, run(self.root)
+    def table(self, detail: Detail) -> NodeTable:
+        with self._lock:
+            if self._table is None or self._table.detail < detail:
+                self._table = None
+                self._table = node_table(self._corpus, detail)
+            return self._table
 
-    def select(self, expression: str) -> QueryResult:
-        dialect, found = self.evaluate(expression)
-        numbers = np.fromiter(map(self.document_number, found), np.int64, len(found))
-        nodes_of = lru_cache(1)(lambda number: DocumentNodes(self._corpus, number, self._documents[number]))
+    def evaluate(self, source: str) -> tuple[NodeTable, Items]:
+        with _limits_explained():
+            tree = rewritten(compiled(self._corpus, source))
+            try:
+                table = self.table(detail_needed(self._corpus, tree))
+                return table, _value(Planner(table, source), tree, np.array([CORPUS_KEY]))
+            except Shallow:
+                table = self.table(Detail.INLINES)
+                return table, _value(Planner(table, source), tree, np.array([CORPUS_KEY]))
 
-        def item(place: int) -> Item:
-            node, number = found[place], int(numbers[place])
-            if number != NO_DOCUMENT:
-                return nodes_of(number).item(node)
-            if isinstance(node, Node) and node.part == TAIL:
-                return outer_item(self._corpus, "text", self._numbers[node.element] + 1)
-            return _outer_or_value(self._corpus, node)
-
-        return QueryResult(self._corpus, dialect, numbers, item)
-
-    @cached_property
-    def root(self) -> Element:
-        lines, reader = XmlWriter(self._corpus.store.columns).corpus(self._corpus.tagged()), parser()
-        while block := "".join(islice(lines, _LINES_FED)):
-            reader.feed(block.encode())
-        return reader.close()
-
-    @cached_property
-    def _documents(self) -> list[Element]:
-        return list(self.root)
-
-    @cached_property
-    def _numbers(self) -> dict[Element, int]:
-        return {element: number for number, element in enumerate(self._documents)}
-
-    def document_number(self, node: Any) -> int:
-        if not isinstance(node, Node):
-            return NO_DOCUMENT
-        element = node.element.getparent() if node.part == TAIL else node.element
-        while element is not None and element not in self._numbers:
-            element = element.getparent()
-        return self._numbers.get(element, NO_DOCUMENT)
+    def select(self, source: str) -> QueryResult:
+        return result_of(*self.evaluate(source))
 
 
-class PerDocument:
+class PerDocument(ItemSource):
     """Runs an XPath on each document, alone in a `corpus` and as the context item. Iterating streams the items."""
 
+    dialect = DIALECT
+
     def __init__(self, corpus: Corpus, expression: str) -> None:
-        self._corpus = corpus
-        self.dialect, self._run = _compiled(corpus, expression, None)
+        self._corpus, self._source = corpus, expression
+        with _limits_explained():
+            self._tree = rewritten(compiled(corpus, expression))
 
     def __iter__(self) -> Iterator[Item]:
-        writer, reader = XmlWriter(self._corpus.store.columns), parser()
-        for number, tagged in enumerate(self._corpus.tagged()):
-            root = etree.fromstring(f'<corpus xml:space="preserve">{writer.document(tagged)}</corpus>', reader)
-            id_, document = tagged.document.id, root[0]
-            nodes = DocumentNodes(self._corpus, number, document, id_)
-            for found in self._run(document):
-                if not isinstance(found, Node):
-                    yield Item("value", _json_value(found), id_)
-                elif found.element is not None and found.element is not root:
-                    yield nodes.item(found)
+        corpus, tree = self._corpus, from_own_document(self._tree)
+        with _limits_explained():
+            if not stays_inside(tree):
+                for number in range(len(corpus)):
+                    table: NodeTable = ParsedTable(corpus, np.array([number]))
+                    yield from self._items(Planner(table, self._source), self._tree, slice(1))
+                return
+            planner = Planner(node_table(corpus, detail_needed(corpus, tree)), self._source)
+            start, size = 0, _DOCUMENTS_AT_ONCE
+            while start < len(corpus):
+                try:
+                    yield from self._items(planner, tree, slice(start, start + size))
+                    start += size
+                except Shallow:
+                    planner = Planner(node_table(corpus, Detail.INLINES), self._source)
+                except TooMany:
+                    size = (size + 1) // 2
+
+    def _items(self, planner: Planner, tree: Expr, part: slice) -> list[Item]:
+        table = planner.table
+        items = _value(planner, tree, table.document_rows[part] << SLOT_BITS)
+        ids = self._corpus.store.ids(table.numbers[part])
+        found = zip(_page(table, items, slice(None)), items.turns.tolist(), strict=True)
+        return [replace(item, id=ids[turn]) for item, turn in found if item.kind == "value" or item.id is not None]
 
 
-def _compiled(
-    corpus: Corpus, expression: str, kept: dict[Element, Any] | None
-) -> tuple[str, Callable[[Element], list[Any]]]:
-    """`kept` holds elementpath's view of a tree from one query to the next."""
-    check_text(expression)
-    if is_xpath_1(expression):
-        dialect, run = xpath1.DIALECT, xpath1.compiled(expression)
-    else:
-        from structurer.query.xpath import xpath3
-
-        dialect, run = xpath3.DIALECT, xpath3.compiled(expression, kept)
-    check_names(corpus, expression)
-    return dialect, run
+@contextmanager
+def _limits_explained() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise StructurerError("The XPath is nested too deeply.") from None
+    except MemoryError:
+        raise StructurerError("The XPath was stopped, as it needs more memory than it may have. Narrow it.") from None
+    except Opaque:
+        raise StructurerError("The XPath gives a function, which has no value to show. Call it.") from None
 
 
-def _outer_or_value(corpus: Corpus, found: Any) -> Item:
-    if not isinstance(found, Node):
-        return Item("value", _json_value(found))
-    kinds = {"": "element", TEXT: "text"}
-    return outer_item(corpus, "document" if found.element is None else kinds.get(found.part, "attribute"))
+def _value(planner: Planner, tree: Expr, contexts: Ints) -> Items:
+    """With a turn for each context node."""
+    nodes, ones = Items.each(Kind.NODE, contexts), Items.each(Kind.INTEGER, np.ones_like(contexts))
+    focus = {ITEM: nodes, DOCUMENT: nodes, POSITION: ones, LAST: ones}
+    try:
+        return planner.evaluate(tree, planner.top.within(np.zeros_like(contexts), focus))
+    except Opaque:
+        calls = [{name: [Node(key)] for name in tree.free & {ITEM, DOCUMENT}} for key in contexts.tolist()]
+        return Items.of_lists(planner.plain.evaluate(tree, calls, is_final=True))
 
 
-def _json_value(value: Any) -> Any:
-    """XPath 1.0 counts in floats, and JSON has no NaN."""
-    if isinstance(value, dict):
-        return {key: _json_value(inner) for key, inner in value.items()}
+def result_of(table: NodeTable, items: Items) -> QueryResult:
+    def numbers() -> Ints:
+        found, (places, keys) = np.full(len(items), NO_DOCUMENT), items.nodes()
+        found[places] = table.documents(keys)
+        return found
+
+    return QueryResult(table.corpus, DIALECT, len(items), numbers, partial(_page, table, items))
+
+
+def _page(table: NodeTable, items: Items, part: slice) -> list[Item]:
+    items = items[part]
+    nodes = table.items(items.nodes()[1])
+    if items.kind is Kind.NODE:
+        return nodes
+    values, following = items.as_objects(), iter(nodes)
+    return [next(following) if type(value) is Node else Item("value", _as_json(table, value)) for value in values]
+
+
+def _as_json(table: NodeTable, value: Any) -> Any:
+    if type(value) is Node:
+        return table[np.array([value])][0]
     if isinstance(value, list):
-        return [*map(_json_value, value)]
-    if not isinstance(value, float):
-        return value
-    if not math.isfinite(value):
-        return "NaN" if math.isnan(value) else "INF" if value > 0 else "-INF"
-    return int(value) if value.is_integer() and abs(value) < 2**53 else value
-
-
-def check_tree_fits(corpus: Corpus, wrapped: bool) -> None:
-    """elementpath wraps each node in an object of its own. A tree may take half of the memory."""
-    chunks = corpus.chunks
-    characters = int(chunks.bounds[:, 1].sum(dtype=np.int64) - chunks.bounds[:, 0].sum(dtype=np.int64))
-    attributes = len(corpus) * (2 + len(corpus.store.columns))
-    needed = characters + len(chunks) * _BYTES_PER_CHUNK + attributes * _BYTES_PER_ATTRIBUTE
-    needed = int(needed * (_WRAPPED_FACTOR if wrapped else 1))
-    if len(chunks) > MAX_CHUNKS or needed > memory_limit() / 2:
-        raise StructurerError(
-            f"This corpus is too large to hold as one tree ({len(chunks):,} chunks, about {needed / 1e9:.1f} GB). "
-            "Use --per-document, which streams, or --engine basex."
-        )
-
-
-def memory_limit() -> float:
-    """The least of the machine's, the container's and the process's."""
-    limits = [float("inf")]
-    if os.name == "posix":
-        import resource
-
-        limits += [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), resource.getrlimit(resource.RLIMIT_AS)[0]]
-    for file in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", file).read_text()))
-    return min(limit for limit in limits if limit > 0)
+        return _as_json(table, value[0]) if len(value) == 1 else [_as_json(table, inner) for inner in value] or None
+    if isinstance(value, Members):
+        return [_as_json(table, member) for member in value]
+    if isinstance(value, dict):
+        return {scalars.string(key): _as_json(table, value[key]) for key in sorted(value, key=scalars.string)}
+    return json_value(value) if isinstance(value, int | float | Decimal) else str(value)
