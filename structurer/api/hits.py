@@ -144,13 +144,15 @@ class Page:
         return [sorted(uses) for uses in found]
 
     def passages(self, place: int) -> list[Passage]:
-        """With no keywords, the first chunk stands for the document."""
+        """With no keywords, the first chunk that was searched stands for the document."""
         table, text, uses = self._corpus.chunks, self.texts[place], self.uses[place]
         reached = sorted((row, use) for use in uses for row in range(use.chunk, use.last_chunk + 1))
         by_chunk = {row: [use for _, use in own] for row, own in groupby(reached, key=lambda pair: pair[0])}
         if not self._matches.found:
             first, end = table.chunk_offsets[self.numbers[place] :][:2].tolist()
-            by_chunk = {row: [] for row in range(first, end)[:1]}
+            allowed, leaves = self._matches.allowed, self._corpus.leaves
+            searched = [row for row in range(first, end) if allowed is None or allowed[leaves[row]]]
+            by_chunk = {row: [] for row in searched[:1]}
         passages = []
         for row, own in by_chunk.items():
             start, end = table.bounds[row].tolist()

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,10 @@ from structurer.errors import StructurerError, option
 
 OPERATORS = ("<=", ">=", "!=", "=", "<", ">")
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
-_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_DAY_OR_MONTH = re.compile(r"\d{4}-\d\d(?:-\d\d)?")
+_DIGIT = re.compile(r"\d")
+_UNORDERED = re.compile(r"\W*\d[\d\s.,/'-]*\W*")
+"""A sum or a date that is not in a standard form, such as "$1,300" or "31/01/2024"."""
 _CARD = "columns.json"
 _BYTES_HELD = 200_000_000
 """While writing. Past it, the largest columns are left out, and are read from the documents when asked for."""
@@ -37,9 +41,11 @@ def _order(text: str) -> tuple[bool, Any]:
     text = text.strip()
     if _NUMBER.fullmatch(text):
         return False, Decimal(text)
-    return True, text.lower() if text.isascii() else unicodedata.normalize(
-        "NFKC", unicodedata.normalize("NFKC", text).casefold()
-    )
+    if text[10:11] == " " and _DAY_OR_MONTH.fullmatch(text, 0, 10):
+        text = f"{text[:10]}T{text[11:]}"
+    if text.isascii():
+        return True, text.lower()
+    return True, unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
 
 
 class Values(Sequence[str]):
@@ -52,7 +58,9 @@ class Values(Sequence[str]):
         return len(self._strings)
 
     def __getitem__(self, place: Any) -> Any:
-        return decode_text(self._strings[place])
+        if isinstance(place, slice):
+            return [*map(decode_text, self._strings.between(*place.indices(len(self))[:2]))][:: place.step]
+        return decode_text(self._strings[range(len(self))[place]])
 
     def __iter__(self) -> Iterator[str]:
         return map(decode_text, self._strings.between(0, len(self)))
@@ -71,8 +79,8 @@ class Column:
         """A number compares with numbers and a text with texts. An empty value stands for null too."""
         is_text, wanted = _order(value)
         first, end = (self.number_count, len(self.values)) if is_text else (0, self.number_count)
-        # A day stands for all its times.
-        length = len(wanted) if is_text and _DAY.fullmatch(wanted) else None
+        # A day or a month stands for all its times.
+        length = len(wanted) if is_text and _DAY_OR_MONTH.fullmatch(wanted) else None
 
         def key(text: str) -> Any:
             return _order(text)[1] if length is None else _order(text)[1][:length]
@@ -87,19 +95,39 @@ class Column:
             return equal if operator == "=" else ~equal
         if is_text:
             first = bisect_right(self.values, "", first, end, key=key)
-        if (first == end and len(self.values)) or (is_text and self.number_count > end - first):
-            kind, other, example = ("text", "numbers", 0) if is_text else ("number", "texts", len(self.values) - 1)
-            raise StructurerError(
-                f"{option('where')} compares '{self.name}' with the {kind} '{value}', but the column holds {other}, "
-                f"such as '{self.values[example]:.40}'."
-            )
+        if fault := self._fault_in_ordering(value, is_text, end - first):
+            raise StructurerError(f"{option('where')} cannot order '{self.name}' by '{value}': {fault}.")
         first, end = {"<": (first, low), "<=": (first, high), ">": (high, end), ">=": (low, end)}[operator]
         return (codes > first) & (codes <= end)
 
+    def _fault_in_ordering(self, value: str, is_text: bool, alike: int) -> str | None:
+        """Why < and > would give a wrong answer. `alike` counts the column's values of the same kind as this one."""
+        if not len(self.values):
+            return None
+        if not is_text:
+            odd = self._odd_number if alike else self.values[-1]
+            return odd and f"it holds '{odd:.40}', which is not a plain number such as 1300.5"
+        if self.number_count > alike:
+            return f"it holds numbers, such as '{self.values[0]:.40}', and this is not a plain number"
+        if _DAY_OR_MONTH.match(value):
+            return self._odd_day and f"it holds '{self._odd_day:.40}', which is not a day written as 2024-06-01"
+        return "write a number as 1300.5, and a day as 2024-06-01" if _UNORDERED.fullmatch(value) else None
+
+    @cached_property
+    def _odd_number(self) -> str | None:
+        """A value that has digits, and yet is not a number."""
+        return next(filter(_DIGIT.search, self.values[self.number_count :]), None)
+
+    @cached_property
+    def _odd_day(self) -> str | None:
+        return next(
+            (text for text in self.values if not _DAY_OR_MONTH.match(text.strip()) and _DIGIT.search(text)), None
+        )
+
     def unordered(self, value: str) -> str | None:
         """If this value is a number, one of the column's texts, which is neither less nor more."""
-        has_texts = self.number_count < len(self.values) and self.values[len(self.values) - 1].strip()
-        return self.values[len(self.values) - 1] if has_texts and not _order(value)[0] else None
+        has_texts = self.number_count < len(self.values) and self.values[-1].strip()
+        return self.values[-1] if has_texts and not _order(value)[0] else None
 
     def groups(self) -> tuple[Ints, list[str]]:
         """For each code, its group of equal values; and each group's first value. Null goes with the empty text."""

@@ -112,6 +112,8 @@ class Matches:
     """The uses that count, in these documents and perhaps in others."""
     scoring: Callable[[], Floats]
     """Gives a score for each of `numbers`."""
+    allowed: Bools | None = None
+    """Where there are no keywords: for each leaf, whether it was searched. None if all were."""
 
     def keep(self, kept: Bools) -> "Matches":
         places = kept.nonzero()[0]
@@ -173,7 +175,7 @@ class Finder:
     def find(self, scope: Scope) -> Matches:
         if self.keywords is None:
             numbers = self._with_text_in(scope)
-            return Matches(self.corpus, numbers, {}, lambda: np.zeros(len(numbers)))
+            return Matches(self.corpus, numbers, {}, lambda: np.zeros(len(numbers)), self._allowed(scope))
         root = self.keywords.root
         if scope.tags:
             root = AnyOf(tuple(Within(tag, root) for tag in scope.tags))

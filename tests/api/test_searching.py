@@ -76,7 +76,7 @@ def test_passages_and_pages(corpus):
 
 
 def test_passages_stay_inside_the_tag(leaflets):
-    found = [(tag, search(leaflets, "the", tag=tag.name).hits(20)) for tag in leaflets.tree.tags]
+    found = [(tag, search(leaflets, q, tag=tag.name).hits(20)) for tag in leaflets.tree.tags for q in ("the", "")]
     paths = [(tag.name, passage.path) for tag, hits in found for hit in hits for passage in hit.passages]
     assert paths
     assert all(name in path.split("/") for name, path in paths)
@@ -91,7 +91,7 @@ def test_passages_stay_inside_the_tag(leaflets):
         ({"where": "city"}, "`where` takes a condition"),
         ({"where": ["city=Nice", "city=Paris"]}, "two values"),
         ({"where": "price<$100"}, "holds numbers"),
-        ({"where": "day>2024"}, "holds texts"),
+        ({"where": "day>2024"}, "not a plain number"),
         ({"exact": True, "stem": True}, "contradict"),
         ({"relevant": ["nobody"]}, "none has the id 'nobody'"),
         ({"relevant": "yard", "irrelevant": "yard"}, "both name 'yard'"),
@@ -179,6 +179,16 @@ def test_notes_on_conditions(corpus_with):
     corpus = corpus_with(*(Document(str(n), "A yak.", {"price": p}) for n, p in enumerate([5, 7, "ask us"])))
     assert "such as 'ask us'" in search(corpus, "yak", where="price<6").notes[0]
     assert "Did you mean 'ask us'" in search(corpus, "yak", where="price=ask uz").notes[0]
+
+
+def test_values_that_cannot_be_ordered_are_refused(corpus_with):
+    rows = [{"price": "120", "day": "2024-01-05", "at": "2024-06-01 11:00"}, {"price": "1,300", "day": "31/01/2024"}]
+    corpus = corpus_with(*(Document(str(n), "A yak.", row) for n, row in enumerate(rows)))
+    for where, message in [("price>100", "'1,300'"), ("day>=2024-01-01", "'31/01/2024'"), ("day>1/1/2024", "write a")]:
+        with pytest.raises(StructurerError, match=message):
+            search(corpus, "yak", where=where)
+    for where in ["price=120", "at>2024-06-01T10:00", "at=2024-06"]:
+        assert search(corpus, "yak", where=where).ids == ["0"]
 
 
 def test_the_commands_tables(corpus, run):
