@@ -216,7 +216,11 @@ def read_html(text: str, fields: Sequence[Span] = ()) -> Read:
     """A text with HTML in it. What only looks like a tag stays, and so does a text with no markup."""
     if "<" not in text and "&" not in text:
         return Passage(text), tuple(fields)
-    return _read(text, fields)
+    passage, moved = _read(text, fields)
+    # Some services escape a text's HTML as a whole.
+    if text.lstrip().startswith("&lt;") and "<" not in text and has_html_tags(passage.text):
+        return _read(passage.text, moved)
+    return passage, moved
 
 
 def read_markdown(text: str, fields: Sequence[Span] = ()) -> Read:

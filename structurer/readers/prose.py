@@ -69,8 +69,8 @@ def files_in(folder: Path, options: Options) -> list[File]:
     paths = list(_walk(folder))
     readable = {path for path in paths if path.suffix.lower() in PROSE_READERS and path.is_file()}
     xml = {path for path in paths if is_xml(path) and path.is_file()}
-    # Beside other texts, XML is mostly a site map or settings; beside XML, a text is mostly a README.
-    if xml and (options.record or len(xml) >= len(readable)):
+    # Beside as many other texts, XML is a site map, settings or notes on them.
+    if xml and (options.record or len(xml) > sum(path.stem.lower() != "readme" for path in readable)):
         readable = xml
     skipped = [path.relative_to(folder).as_posix() for path in paths if path not in readable]
     rule = f"A folder is read for {', '.join(PROSE_READERS)}, or else for .xml; name other files one by one."

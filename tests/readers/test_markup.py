@@ -64,6 +64,8 @@ def test_what_only_looks_like_html_is_text(text):
         ("<p>Wrapped\n  source</p>", "Wrapped source"),
         ("<i>Typed</i>\nlines &amp; more", "Typed\nlines & more"),
         ('<a href="https://example.org/?a>b">Map</a><!-- <p>x</p> --><o:p></o:p>', "Map"),
+        ("&lt;p&gt;R&amp;amp;D&lt;/p&gt;&lt;p&gt;End&lt;/p&gt;", "R&D\n\nEnd"),
+        ("Type &lt;br&gt; here", "Type <br> here"),
         ('Cut <a href="x">short', "Cut short"),
         ("<table><tr><th>Beds<td>2<tr><th>Baths<td>1</table>", "Beds\t2\nBaths\t1"),
     ],
