@@ -1,24 +1,33 @@
-"""Okabe and Ito's colours, which stay apart under colour blindness; then darker and lighter shades of them."""
+"""Colours, and SVG and HTML built as trees, so that users' text can only ever be text."""
 
+import base64
+import hashlib
 import unicodedata
+from itertools import pairwise
 from typing import Any
 
 from lxml import etree
 
 from structurer.render.terminal import printable
 
+# Okabe and Ito's colours, which stay apart under colour blindness.
 _HUES = ("#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#e0d43c")
+# Viridis, without its darkest end, which the treemap's ground would swallow.
+_VIRIDIS = ("#414487", "#2a788e", "#22a884", "#7ad151", "#fde725")
 INK, MUTED, RULE = "#1c2430", "#5b6675", "#c3cad4"
 Element = Any
 _SVG = "http://www.w3.org/2000/svg"
 _NON_CHARACTERS = dict.fromkeys([0xFFFE, 0xFFFF], " ")
 
 
-def _shade(colour: str, towards: int, share: float) -> str:
-    return "#" + bytes(round(part + (towards - part) * share) for part in bytes.fromhex(colour[1:])).hex()
+def _mixed(colour: str, other: str, share: float) -> str:
+    pairs = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
+    return "#" + bytes(round(own + (theirs - own) * share) for own, theirs in pairs).hex()
 
 
-PALETTE = [*_HUES, *(_shade(hue, 0, 0.42) for hue in _HUES), *(_shade(hue, 255, 0.45) for hue in _HUES)]
+PALETTE = [*_HUES, *(_mixed(hue, "#000000", 0.42) for hue in _HUES), *(_mixed(hue, "#ffffff", 0.45) for hue in _HUES)]
+RAMP = [*(_mixed(low, high, step / 6) for low, high in pairwise(_VIRIDIS) for step in range(6)), _VIRIDIS[-1]]
+"""For numbers, from the lowest to the highest."""
 
 
 def colour_of(number: int) -> str:
@@ -56,6 +65,11 @@ def text_width(text: str, size: float) -> float:
 
 def serialised(element: Element) -> str:
     return etree.tostring(element, encoding="unicode")
+
+
+def content_digest(source: str) -> str:
+    """As a Content-Security-Policy names an inline script or style."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"
 
 
 def _clean(text: str) -> str:

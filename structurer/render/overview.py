@@ -6,22 +6,23 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from xstatic.pkg import d3
 
-from structurer.arrays import Floats, Ints, count_pairs
+from structurer.arrays import Floats, Ints, count_pairs, take_groups
 from structurer.corpus.corpus import Corpus, TaggedDocument
 from structurer.corpus.rows import column_text
 from structurer.corpus.store import Store
 from structurer.errors import StructurerError, did_you_mean
 from structurer.induction.flow import cluster_stabilities, flow_graph
-from structurer.render.markup import PALETTE, colour_of
+from structurer.render.markup import PALETTE, RAMP, colour_of
+from structurer.render.tiling import treemap_rows
 from structurer.text.document import Document
 
 MAPPED_CHUNKS = 60_000
 """Past this, a chunk would get too few pixels to see."""
 _VALUE_CHARACTERS = 80
+_LEAST_SIZES = {"words": 1, "entropy": 5, "equal": 1}
+"""No chunk may vanish from the treemap."""
 SHARED_FILES = Path(__file__).with_name("static")
-D3_FILE = Path(d3.BASE_DIR) / "d3.js"
 
 
 def mapped_documents(corpus: Corpus, chunks: int = MAPPED_CHUNKS) -> Ints:
@@ -57,26 +58,32 @@ def part_of(corpus: Corpus, numbers: Ints) -> Corpus:
     return replace(corpus, store=cast(Store, _PartOfStore(corpus.store, numbers)), chunks=table)
 
 
-def chunk_map(part: Corpus) -> dict[str, Any]:
-    """What can give a chunk its place, size and colour, as one list each. Entropy is in hundredths."""
-    table = part.chunks
-    leaves, confidence = part.assignments(slice(None))
+def chunk_map(corpus: Corpus, numbers: Ints) -> dict[str, Any]:
+    """What gives each chunk of these documents its place, size and colour. Entropy is in hundredths."""
+    table, (offsets, rows) = corpus.chunks, take_groups(corpus.chunks.chunk_offsets, numbers)
+    leaves, confidence = corpus.assignments(rows)
+    words, entropy = table.word_counts[rows], np.rint(table.entropies[rows].astype(np.float64) * 100).astype(np.int64)
+    sizes = {"words": words, "entropy": entropy, "equal": np.ones_like(words)}
+    measures = {name: np.maximum(sizes[name], least) for name, least in _LEAST_SIZES.items()}
+    owners = np.repeat(np.arange(len(numbers)), np.diff(offsets))
     return {
-        "ids": part.store.ids(np.arange(len(part))),
-        "first_chunks": table.chunk_offsets.tolist(),
+        "ids": corpus.store.ids(numbers),
+        "first_chunks": offsets.tolist(),
         "leaves": leaves.tolist(),
-        "words": table.word_counts.tolist(),
-        "entropy": np.rint(table.entropies.astype(np.float64) * 100).astype(np.int64).tolist(),
+        "words": words.tolist(),
+        "entropy": entropy.tolist(),
         "confidence": confidence.tolist(),
-        "rungs": [rung.tolist() for rung in part.ladder()],
+        "rungs": [rung[rows].tolist() for rung in corpus.ladder()],
+        "least": _LEAST_SIZES,
+        "rows": treemap_rows(corpus.tree, owners, leaves, measures),
     }
 
 
-def column_values(part: Corpus, column: str) -> list[str]:
-    """For each document, cut short."""
-    if column not in part.store.columns:
-        raise StructurerError(f"There is no column '{column}'.{did_you_mean(column, part.store.columns)}")
-    return [column_text(document.columns.get(column))[:_VALUE_CHARACTERS] for document in part.store.documents()]
+def column_values(corpus: Corpus, numbers: Ints, column: str) -> list[str]:
+    """For each of these documents, cut short."""
+    if column not in corpus.store.columns:
+        raise StructurerError(f"There is no column '{column}'.{did_you_mean(column, corpus.store.columns)}")
+    return [column_text(value)[:_VALUE_CHARACTERS] for value in corpus.store.column(column, numbers)]
 
 
 @dataclass(frozen=True)
@@ -156,6 +163,7 @@ class Outline:
     tags: list[TagEntry]
     """Parents first."""
     palette: list[str]
+    ramp: list[str]
 
 
 @dataclass(frozen=True)
@@ -164,6 +172,15 @@ class ShownChunk:
     end: int
     path: str
     p: float
+    heading: bool
+
+
+@dataclass(frozen=True)
+class ShownBlock:
+    start: int
+    end: int
+    kind: str
+    level: int
 
 
 @dataclass(frozen=True)
@@ -173,6 +190,7 @@ class Reading:
     columns: dict[str, str]
     chunks: list[ShownChunk]
     highlights: list[tuple[int, int]]
+    blocks: list[ShownBlock]
 
 
 def outline(corpus: Corpus) -> Outline:
@@ -183,11 +201,11 @@ def outline(corpus: Corpus) -> Outline:
         colour = None if tag.children else colour_of(leaves[0])
         tags.append(TagEntry(tag.id, tag.name, tree.path(tag), depth, leaves, colour, int(sizes[leaves].sum())))
     name = corpus.folder.path.resolve().name
-    return Outline(name, corpus.version, len(corpus), len(corpus.chunks), corpus.store.columns, tags, PALETTE)
+    return Outline(name, corpus.version, len(corpus), len(corpus.chunks), corpus.store.columns, tags, PALETTE, RAMP)
 
 
 def reading(tagged: TaggedDocument) -> Reading:
     document = tagged.document
     columns = {name: column_text(value) for name, value in document.columns.items()}
-    chunks = [ShownChunk(chunk.start, chunk.end, "/".join(chunk.path), chunk.confidence) for chunk in tagged.chunks]
-    return Reading(document.id, document.text, columns, chunks, [])
+    chunks = [ShownChunk(c.start, c.end, "/".join(c.path), c.confidence, c.is_heading) for c in tagged.chunks]
+    return Reading(document.id, document.text, columns, chunks, [], [ShownBlock(*block) for block in document.blocks])

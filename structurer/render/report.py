@@ -1,9 +1,7 @@
 """One HTML file that needs nothing else, and the pictures as SVG files."""
 
 import base64
-import hashlib
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from pathlib import Path
@@ -11,43 +9,37 @@ from typing import BinaryIO
 
 from structurer.api.describe import TagDescription, describe
 from structurer.api.evaluate import quick_search_test, quick_tag_test
-from structurer.corpus.corpus import Corpus
+from structurer.corpus.corpus import Corpus, as_corpus
 from structurer.errors import StructurerError
 from structurer.files import output_file
 from structurer.render.evaluation import search_report, tags_report
-from structurer.render.markup import serialised
-from structurer.render.overview import (
-    D3_FILE,
-    SHARED_FILES,
-    chunk_map,
-    flow,
-    mapped_documents,
-    outline,
-    part_of,
-    reading,
-)
+from structurer.render.markup import content_digest, serialised
+from structurer.render.overview import SHARED_FILES, chunk_map, flow, mapped_documents, outline, reading
 from structurer.render.pictures import PAPER_SHARE, flow_picture, tree_picture
 from structurer.render.sheets import Cell, Report, Sheet, tables
 from structurer.render.terminal import printable
 
 TOPICS_SHOWN = 20
-# Each after those that it imports. They are joined into one module, so their top-level names must differ.
-_MODULES = ("dom", "reader", "colouring", "layout", "paint", "pane", "treemap", "report")
-_IMPORT_OR_EXPORT = re.compile(r"(?m)^import .*;$|^export ")
 
 
 def write_report(
-    corpus: Corpus, out: str | Path | BinaryIO, *, topics: str | Path | None = None, share: float = PAPER_SHARE
+    corpus: Corpus | str | Path,
+    out: str | Path | BinaryIO,
+    *,
+    topics: str | Path | None = None,
+    share: float = PAPER_SHARE,
 ) -> None:
     """Tree, flow graph, treemap and tables as one HTML file. It holds the texts that the treemap shows."""
-    description = describe(corpus)
-    pictures = serialised(flow_picture(flow(corpus), share)), serialised(tree_picture(description))
-    part, summary = part_of(corpus, mapped_documents(corpus)), outline(corpus)
-    data = {"outline": summary, "map": chunk_map(part), "documents": [*map(reading, part.tagged())]}
+    corpus = as_corpus(corpus)
+    graph, description = flow_svg(corpus, share), describe(corpus)
+    tree = serialised(tree_picture(description))
+    numbers, summary = mapped_documents(corpus), outline(corpus)
+    data = {"outline": summary, "map": chunk_map(corpus, numbers), "documents": [*map(reading, corpus.tagged(numbers))]}
     data_text = json.dumps(data, default=vars, separators=(",", ":")).replace("<", "\\u003c")
-    style, library = (SHARED_FILES / "shared.css").read_text("utf-8"), D3_FILE.read_text("utf-8")
-    script = "".join(_IMPORT_OR_EXPORT.sub("", (SHARED_FILES / f"{name}.js").read_text("utf-8")) for name in _MODULES)
-    policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(library)} {_hash(script)}"
+    style = (SHARED_FILES / "shared.css").read_text("utf-8")
+    # A hash would not cover the modules that a script imports. No text can hold the digest of itself.
+    nonce = content_digest(data_text)
+    policy = f"default-src 'none'; style-src '{content_digest(style)}'; script-src 'nonce-{nonce}'"
     name = escape(printable(summary.name))
     sheet = Sheet("", ["tag", "chunks", "share", "words", "typical chunk"], [*_tag_rows(description.tags)])
     page = f"""<!doctype html>
@@ -56,24 +48,26 @@ def write_report(
 <title>{name} · Structurer</title><style>{style}</style></head>
 <body class="report"><h1>{name}</h1>
 <p class="note">{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(corpus.tree.leaves)} leaf tags.</p>
-<h2>Flow graph and tree</h2><div class="figures"><figure>{pictures[0]}</figure><figure>{pictures[1]}</figure></div>
+<h2>Flow graph and tree</h2><div class="figures"><figure>{graph}</figure><figure>{tree}</figure></div>
 <h2>Treemap</h2><div id="treemap"></div><noscript>The treemap needs JavaScript.</noscript>
 <h2>Tags</h2>{serialised(tables([sheet], description.notes))}
 {"".join(_tests(corpus, topics))}
 <script type="application/json" id="data">{data_text}</script>
-<script>{library}</script><script type="module">{script}</script></body></html>
+<script type="importmap" nonce="{nonce}">{_import_map()}</script>
+<script type="module" nonce="{nonce}">import "shared/report.js";</script></body></html>
 """
     with output_file(out) as file:
         file.write(page.encode())
 
 
-def flow_svg(corpus: Corpus, share: float = PAPER_SHARE) -> str:
+def flow_svg(corpus: Corpus | str | Path, share: float = PAPER_SHARE) -> str:
     """The flow graph, with the largest edges that carry this share of each rung's chunks."""
-    return serialised(flow_picture(flow(corpus), share))
+    return serialised(flow_picture(flow(as_corpus(corpus)), share))
 
 
-def tree_svg(corpus: Corpus) -> str:
-    return serialised(tree_picture(describe(corpus)))
+def tree_svg(corpus: Corpus | str | Path) -> str:
+    """The tree, with each tag's share and words."""
+    return serialised(tree_picture(describe(as_corpus(corpus))))
 
 
 def report_tables(report: Report) -> str:
@@ -103,5 +97,8 @@ def _tag_rows(tags: Sequence[TagDescription]) -> Iterator[list[Cell]]:
         yield from _tag_rows(tag.children)
 
 
-def _hash(source: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+def _import_map() -> str:
+    """The modules that the workbench shares, unchanged, each as a data: URL under the name that it is imported by."""
+    sources = {path.name: base64.b64encode(path.read_bytes()).decode() for path in sorted(SHARED_FILES.glob("*.js"))}
+    imports = {f"shared/{name}": f"data:text/javascript;base64,{source}" for name, source in sources.items()}
+    return json.dumps({"imports": imports})

@@ -5,24 +5,29 @@ import json
 import re
 from typing import Any
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from structurer.errors import StructurerError
+from structurer.render.markup import content_digest
 from structurer.web.settings import REQUEST_BYTES, RESULT_BYTES, TOKEN_VARIABLE
 
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
+_IMPORT_MAP = '{"imports": {"shared/": "./shared/"}}'
+"""As in static/index.html. Browsers take an import map only inline, so the policy admits that one text."""
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types service"
+        f"default-src 'none'; script-src 'self' '{content_digest(_IMPORT_MAP)}'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types service"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
 }
+_RAW_HEADERS = Headers(_HEADERS).raw
 
 
 class Refused(StructurerError):
@@ -61,9 +66,8 @@ class Guard:
 
         async def send_confined(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(
-                    _HEADERS | {"Cache-Control": "no-store" if is_data else "no-cache"}
-                )
+                caching = b"cache-control", b"no-store" if is_data else b"no-cache"
+                message["headers"] = [*message["headers"], *_RAW_HEADERS, caching]
             await send(message)
 
         app = self._app

@@ -3,10 +3,11 @@
 import ipaddress
 import mimetypes
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from fastapi import Depends, FastAPI, Request
@@ -17,11 +18,11 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from structurer.errors import StructurerError
-from structurer.render.overview import D3_FILE, SHARED_FILES
+from structurer.errors import StructurerError, naming_flags, option
+from structurer.render.overview import SHARED_FILES
 from structurer.reporting import SILENT, Reporter
 from structurer.web.guard import Guard, error_answer
-from structurer.web.routes import corpus, judging, queries, tags
+from structurer.web.routes import corpus, judging, queries, search, tags
 from structurer.web.service import Service
 from structurer.web.settings import DEFAULT_PORT, TOKEN_VARIABLE, Settings
 
@@ -50,14 +51,14 @@ def create_app(folder: str | Path, settings: Settings | None = None) -> FastAPI:
         app.add_exception_handler(kind, _explained)
     # The guard checks the token. This only tells OpenAPI of it.
     security = [Depends(HTTPBearer(auto_error=False))] if service.settings.token else []
-    for module in (corpus, queries, tags, judging):
+    for module in (search, corpus, queries, tags, judging):
         app.include_router(module.router, prefix="/api", dependencies=security, responses={"4XX": {"model": Error}})
 
     # Some systems' tables give scripts a type that browsers refuse.
     mimetypes.add_type("text/javascript", ".js")
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.add_route("/docs", lambda _: RedirectResponse("./#api"), include_in_schema=False)
-    for name, directory in (("static", _STATIC), ("shared", SHARED_FILES), ("d3", D3_FILE.parent)):
+    for name, directory in (("static", _STATIC), ("shared", SHARED_FILES)):
         app.mount(f"/{name}", StaticFiles(directory=directory))
     return app
 
@@ -70,11 +71,23 @@ async def _explained(_: Request, error: Exception) -> Response:
         response.headers.update(error.headers or {})
         return response
     if isinstance(error, RequestValidationError):
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:5])
-        return error_answer(400, " ".join(faults))
+        return error_answer(400, " ".join([*dict.fromkeys(map(_sentence, error.errors()))][:5]))
     if isinstance(error, OSError):
         return error_answer(500, f"The corpus folder cannot be used: {error.strerror or error}.")
     return error_answer(500, "The service failed on this request. Its log has the cause.")
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    """One of pydantic's faults, in the words of the request."""
+    names = [part for part in fault["loc"][1:] if isinstance(part, str)]
+    if fault["type"] == "json_invalid" or not names:
+        return "The body must be a JSON object, with the Content-Type application/json."
+    if fault["type"] == "missing":
+        return f"Give `{names[-1]}`."
+    if fault["type"] == "extra_forbidden":
+        return f"This endpoint takes no `{names[-1]}`."
+    _, should, demand = fault["msg"].partition(" should ")
+    return f"`{names[0]}` should {demand.split(', unable')[0]}." if should else f"`{names[0]}` is not valid."
 
 
 def serve(
@@ -96,13 +109,16 @@ def serve(
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise StructurerError(f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port.") from None
+        advice = f"Try another {option('port')}."
+        raise StructurerError(f"Cannot listen on {host}, port {port}: {error.strerror}. {advice}") from None
     # Without it, a small answer on a kept connection waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
-    reporter.note(f"Serving {folder}{', read-only,' * settings.read_only} at {address} (Ctrl-C stops it)")
+    mode = ", read-only," if settings.read_only else ""
+    reporter.note(f"Serving {folder}{mode} at {address} (Ctrl-C stops it)")
     config = uvicorn.Config(app, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2)
-    with listener, suppress(KeyboardInterrupt):
+    # Whoever sends a request knows its parameters, and no flags.
+    with listener, naming_flags(False), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 
 

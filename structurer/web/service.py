@@ -1,14 +1,16 @@
 """What lasts from one request to the next: the latest snapshot, the XPath workers and BaseX."""
 
+import asyncio
 import queue
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, cast
 
-import numpy as np
 from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 
 from structurer.api.describe import Description, describe
 from structurer.api.evaluate import topics_path
@@ -19,15 +21,16 @@ from structurer.errors import StructurerError
 from structurer.evaluation.topics import TOPICS_FILE, Topic, read_topics
 from structurer.query.basex.connection import Unreachable
 from structurer.query.engine import Engine, EngineName
-from structurer.render.overview import Flow, Outline, flow, mapped_documents, outline, part_of
+from structurer.render.overview import Flow, Outline, flow, mapped_documents, outline
 from structurer.web.guard import Refused
-from structurer.web.settings import XPATH_CHUNKS, Settings
+from structurer.web.settings import Settings
 from structurer.web.xpath_worker import XPathWorker
 
 _Thing = TypeVar("_Thing")
 _MOST_WAITING = 8
 _Value = TypeVar("_Value")
 _XPATH_WORKERS = 2
+_WATCH_SECONDS = 0.1
 
 
 class Lender(Generic[_Thing]):
@@ -75,18 +78,14 @@ class Memo:
 class Snapshot:
     def __init__(self, corpus: Corpus, before: "Snapshot | None" = None) -> None:
         self.corpus, self.kept = corpus, Memo()
-        self.searches = Memo(6)
-        """For paging and filtering. One result can be large."""
+        self.searches = Memo()
+        """Their answers. Apart from `kept`, which they would crowd out."""
         is_same_texts = before is not None and before.corpus.generation == corpus.generation
         self._kept_across_edits: Memo = before._kept_across_edits if before and is_same_texts else Memo()
 
     @property
     def mapped(self) -> Ints:
         return self._kept_across_edits("mapped", lambda: mapped_documents(self.corpus))
-
-    @property
-    def part(self) -> Corpus:
-        return self.kept("part", lambda: part_of(self.corpus, self.mapped))
 
     @property
     def outline(self) -> Outline:
@@ -120,10 +119,12 @@ class Service:
         self._basex = Lender([_KeptBaseX()], "XQueries")
         self.compiled_code = Lender([None], "texts and splits")
         """numba's threads cannot serve two callers at once."""
+        self._searcher = ThreadPoolExecutor(1)
         if settings.topics:
             self.topics()
 
     def close(self) -> None:
+        self._searcher.shutdown(wait=False, cancel_futures=True)
         for worker in self._workers.things:
             worker.close()
         self._basex.things[0].close()
@@ -147,19 +148,33 @@ class Service:
         has_topics = chosen or (corpus.folder.path / TOPICS_FILE).exists()
         return read_topics(topics_path(corpus, chosen)) if has_topics else []
 
-    @contextmanager
-    def xpath(self, snapshot: Snapshot, may_sample: bool) -> Iterator[XPathWorker]:
-        corpus = snapshot.corpus
-        if is_too_large_for_xpath(corpus) and not may_sample:
-            raise Refused(
-                422,
-                f"Ad-hoc XPath is served on up to {XPATH_CHUNKS:,} chunks, and this corpus has {len(corpus.chunks):,}. "
-                "Send sample=true to run it on the treemap's sample, or use: structurer xpath --per-document",
-            )
-        numbers = snapshot.mapped if is_too_large_for_xpath(corpus) else np.arange(len(corpus))
-        with self._workers.borrowed() as worker:
-            worker.load(corpus, numbers)
-            yield worker
+    async def in_turn(self, work: Callable[[], _Value]) -> _Value:
+        """Searches run one at a time. In many threads they would spend their time handing over Python's lock."""
+        return await asyncio.wrap_future(self._searcher.submit(work))
+
+    async def xpath(self, request: Request, work: Callable[[XPathWorker], _Value]) -> _Value:
+        """Lends `work` a worker, and stops that if the client goes away."""
+        lent: list[XPathWorker] = []
+        lock, is_abandoned = threading.Lock(), False
+
+        def borrowing() -> _Value:
+            with self._workers.borrowed() as worker:
+                if is_abandoned:
+                    raise Refused(499, "The XPath was stopped.")
+                lent.append(worker)
+                try:
+                    return work(worker)
+                finally:
+                    with lock:
+                        lent.clear()
+
+        running = asyncio.ensure_future(run_in_threadpool(borrowing))
+        while not (await asyncio.wait([running], timeout=_WATCH_SECONDS))[0]:
+            if is_abandoned := await request.is_disconnected():
+                with lock:
+                    for worker in lent:
+                        worker.stop()
+        return running.result()
 
     @contextmanager
     def basex(self, corpus: Corpus) -> Iterator[Engine]:
@@ -177,10 +192,6 @@ class Service:
                 yield engine
         else:
             yield EngineName.EMBEDDED
-
-
-def is_too_large_for_xpath(corpus: Corpus) -> bool:
-    return len(corpus.chunks) > XPATH_CHUNKS
 
 
 async def _service(request: Request) -> Service:

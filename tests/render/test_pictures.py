@@ -38,7 +38,7 @@ def test_the_flow_graph_marks_counts_stability_and_the_cut(cut):
 
 def test_words_stay_text_in_a_picture():
     words = ["</text><script>&", "\x00\ud800\uffff"]
-    tag = TagDescription(1, "a", "a", "", 1, 1.0, words, [], [])
+    tag = TagDescription(1, "a", "a", "", 1, 1.0, words, [], [], [], 0.0, [])
     svg = etree.fromstring(serialised(tree_picture(Description(1, 1, "paper", 2, [], [tag], []))))
     assert f"{words[0]},    " in list(svg.itertext())
 

@@ -1,7 +1,9 @@
 """The service gives what the library gives."""
 
+import asyncio
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -9,7 +11,6 @@ import numpy as np
 import pytest
 
 import structurer
-from benchmarks.serving import serving
 from benchmarks.workbench import searches_under_renames
 from structurer.api import evaluate, query
 from structurer.api.evaluate import evaluate_search, evaluate_tags
@@ -32,6 +33,15 @@ def test_search_counts_each_tag_as_a_search_inside_it_would(client, leaflets, pl
     assert found["tags"] == {tree.path(t): len(structurer.search(leaflets, words, tag=t.name)) for t in tree.tags}
     assert (found["total"], found["anywhere"]) == (len(inside), len(structurer.search(leaflets, words)))
     assert [hit["id"] for hit in found["hits"]] == inside.ids[1:4]
+
+
+def test_a_search_takes_the_librarys_options_under_its_words(client, leaflets, place):
+    ids = structurer.search(leaflets, "lagoons", stem=True, not_in=place).ids
+    options = {"not_in": [place], "stem": True, "need": "A pool", "relevant": ids[-2:], "where": [f"id!={ids[0]}"]}
+    expected = structurer.search(leaflets, "lagoons", **options)
+    found = ok(client.get("search", params={"q": "lagoons", "by": "tag", **options}))
+    assert [hit["id"] for hit in found["hits"]] == expected.ids[:20] != ids[1:21]
+    assert (found["total"], found["counts"]) == (len(ids) - 1, expected.by("tag").to_dicts())
 
 
 def test_a_document_comes_with_its_chunks_and_highlights(client):
@@ -78,7 +88,6 @@ def test_a_comparison_has_the_figures_of_test_2(client, leaflets, place):
 
 def test_a_large_corpus_is_drawn_from_a_sample_and_counted_whole(client_of, leaflets, monkeypatch):
     monkeypatch.setattr(service, "mapped_documents", lambda corpus: overview.mapped_documents(corpus, 2000))
-    monkeypatch.setattr(service, "XPATH_CHUNKS", 5000)
     monkeypatch.setattr(evaluate, "REREAD_CHUNKS", 5000)
     client = client_of(leaflets)
     for test in ("tags", "search"):
@@ -88,16 +97,14 @@ def test_a_large_corpus_is_drawn_from_a_sample_and_counted_whole(client_of, leaf
 
     keywords, xpath = {"text": "lagoon"}, {"kind": "xpath", "text": "//s[has-words(., 'lagoon')]"}
     whole = ok(client.post("compare", json={"queries": [keywords]}))
-    assert (whole["sampled"], whole["queries"][0]["documents"]) == (False, len(hits))
+    assert whole["queries"][0]["documents"] == len(hits)
     owners = np.searchsorted(drawn["first_chunks"], whole["queries"][0]["marks"], side="right") - 1
     assert {ids[owner] for owner in owners} == set(hits) & set(ids) != set()
 
     both = ok(client.post("compare", json={"queries": [keywords, xpath]}))
-    assert both["sampled"]
     assert both["queries"][0] == both["queries"][1]
-    assert "sample=true" in client.post("xpath", json={"expression": "count(//doc)"}).json()["error"]
     counted = ok(client.post("xpath", json={"expression": "count(//doc)", "sample": True}))
-    assert (counted["sampled"], counted["items"][0]["value"]) == (True, len(ids))
+    assert (counted["sampled"], counted["items"][0]["value"]) == (False, len(leaflets))
 
 
 def test_the_flow_counts_every_chunk(client, leaflets):
@@ -160,7 +167,9 @@ def test_judgements_are_saved_in_the_folder_and_undone(client_of, own_leaflets):
         question = ok(client.get(f"judging/{test}", params=judge))
         assert ok(client.post(f"judging/{test}", json={f: question[f] for f in fields} | answer | judge))["done"] == 1
         assert [saved.id for saved in file(own_leaflets.folder.path).read()] == [question["id"]]
-        assert ok(client.post(f"judging/{test}/undo", json=judge)) == question
+        again = ok(client.post(f"judging/{test}/undo", json=judge))
+        assert question["id"] in again.pop("undone")
+        assert again == question
         assert client.post(f"judging/{test}/undo", json=judge).status_code == 400
 
 
@@ -173,12 +182,12 @@ def test_a_stored_xquery_runs_with_bound_variables_and_follows_edits(client_of, 
         assert {item["id"] for item in ok(client.post("xquery/keyword-in-tag", json=body))["items"]} == set(expected)
 
 
-def test_searches_during_renames_are_whole(own_leaflets):
-    with serving(own_leaflets.folder.path) as address:
-        outcomes, _ = searches_under_renames(own_leaflets, address, seconds=3)
-    assert outcomes["renames"] > 0
-    assert outcomes["name 1"] + outcomes["name 2"] > 0
-    assert (outcomes["errors"], outcomes["half-edited"]) == (0, 0)
+@pytest.mark.slow
+def test_searches_during_renames_are_whole(own_site, place):
+    # Another test's browser may hold this thread's event loop.
+    with ThreadPoolExecutor(1) as pool:
+        outcomes = pool.submit(asyncio.run, searches_under_renames(own_site, 1.5, [place])).result()
+    assert set(outcomes) == {"renames", "whole"}
 
 
 def test_every_endpoint_is_in_the_manual(client):

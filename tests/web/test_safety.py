@@ -33,7 +33,8 @@ RUNAWAY = "count(//s[count(//s[count(//s) > 0]) > 0])"
 def test_only_this_site_on_this_machine_is_answered(client, headers, status):
     answer = client.get("corpus", headers=headers)
     assert answer.status_code == status
-    assert answer.headers["content-security-policy"].startswith("default-src 'none'; script-src 'self';")
+    assert answer.headers["content-security-policy"].startswith("default-src 'none'; script-src 'self' 'sha256-")
+    assert "unsafe" not in answer.headers["content-security-policy"]
     assert "access-control-allow-origin" not in answer.headers
 
 
@@ -120,10 +121,12 @@ def test_a_long_queue_is_refused_at_once():
     [
         ("search?q=%3F", None, 400, "holds no word"),
         ("search?q=a&tag=nothing", None, 400, "no tag 'nothing'"),
-        ("search?q=a&in=x", None, 400, "query.in"),
-        ("search?q=a&limit=1001", None, 400, "1000"),
+        ("search?q=a&in=x", None, 400, "This endpoint takes no `in`."),
+        ("search?q=a&limit=1001", None, 400, "`limit` should be less than or equal to 1000."),
         ("search?q=a&offset=-1", None, 400, "offset"),
         ("search?q=a&where=city", None, 400, "COLUMN=VALUE"),
+        ("search?q=a&limit=x", None, 400, "`limit` should be a valid integer."),
+        ("document", None, 400, "Give `id`."),
         ("document?id=%00", None, 404, "no document"),
         ("map/column?name=x", None, 400, "no column"),
         ("flow.svg?share=nan", None, 400, "share"),

@@ -12,11 +12,13 @@ export function h(selector, properties = {}, ...children) {
   return fill(element, children);
 }
 
-/** A button that had the focus passes it to its namesake, so that a keyboard user stays in place. */
+/** A button or a checkbox that had the focus passes it to its namesake, so that a keyboard user stays in place. */
 export function fill(element, ...children) {
-  const focused = element.contains(document.activeElement) && document.activeElement.closest("button");
+  const [pressed, nameOf] = ["button, [type=checkbox]", (own) => own.getAttribute("aria-label") ?? own.textContent];
+  const focused = element.contains(document.activeElement) && document.activeElement.closest(pressed);
   element.replaceChildren(...children.flat(Infinity).filter((child) => child != null && child !== false));
-  if (focused) [...element.querySelectorAll("button")].find((own) => own.textContent === focused.textContent)?.focus();
+  const namesake = focused && [...element.querySelectorAll(pressed)].find((own) => nameOf(own) === nameOf(focused));
+  if (namesake) namesake.focus({ preventScroll: true });
   return element;
 }
 
@@ -27,6 +29,9 @@ export const swatch = (colour) => h(colour ? "span.swatch" : "span.swatch.hollow
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 export const button = (label, onclick, more = {}) => h("button", { type: "button", onclick, ...more }, label);
 export const problem = (error) => h("p.error", { role: "alert" }, error.message);
+
+/** For what must not happen twice: the second click of a double click would land on whatever the first one brought. */
+export const singleClick = (act) => (event) => event.detail > 1 || act(event);
 
 /** `choices` are [value, label] pairs. */
 export function select(choices, value, onchange) {

@@ -1,5 +1,5 @@
 // Drawing a laid-out treemap on a canvas.
-import { HEADER, hasHeader } from "./layout.js";
+import { HEADER, hasHeader } from "shared/layout.js";
 
 const GREY = "#4a5361";
 const LEAST_HIT = 2;
@@ -14,8 +14,8 @@ export function paint(canvas, laid, colouring, marks, textOf) {
   const pen = canvas.getContext("2d");
   const image = pen.createImageData(canvas.width, canvas.height);
   const raster = rasterOf(image, scale);
-  const colours = (marks ? [GREY, "#ffffff"] : colouring.colours).map((colour) => d3.rgb(colour));
-  const pixels = colours.map(({ r, g, b }) => new Uint32Array(Uint8Array.of(r, g, b, 255).buffer)[0]);
+  const colours = (marks ? [GREY, "#ffffff"] : colouring.colours).map(bytesOf);
+  const pixels = colours.map((bytes) => new Uint32Array(bytes.buffer)[0]);
   const colourOf = marks ? (chunk) => marks[chunk] : colouring.of;
 
   for (const node of laid.chunks) raster.fill(node, pixels[colourOf(node.chunk)], 0);
@@ -33,10 +33,16 @@ export function paint(canvas, laid, colouring, marks, textOf) {
   if (!textOf) return;
   pen.font = `13px ${family}`;
   for (const node of laid.chunks.filter(({ dx, dy }) => dx > 40 && dy > LINE + 6)) {
-    const { r, g, b } = colours[colourOf(node.chunk)];
+    const [r, g, b] = colours[colourOf(node.chunk)];
     pen.fillStyle = 0.299 * r + 0.587 * g + 0.114 * b > 105 ? "#0b0e12" : "#ffffff";
     wrapped(pen, node, textOf(node.chunk));
   }
+}
+
+/** Red, green, blue and opacity, of "#rrggbb". */
+function bytesOf(colour) {
+  const value = parseInt(colour.slice(1), 16);
+  return Uint8Array.of(value >> 16, value >> 8, value, 255);
 }
 
 /** Rectangles written straight into an image, as tens of thousands of calls to fillRect are slow. */

@@ -1,6 +1,6 @@
 // One canvas of the treemap, with what the pointer and the keys do on it.
-import { fill, h } from "./dom.js";
-import { HEADER, hasHeader, nodeAt } from "./layout.js";
+import { fill, h } from "shared/dom.js";
+import { HEADER, hasHeader, nodeAt } from "shared/layout.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -21,7 +21,7 @@ export function createPane({ laid, describe, choose, back }) {
     if (node === active) return;
     active = node;
     let holder = node?.parent;
-    while (holder && !holder.isDocument) holder = holder.parent;
+    while (holder && holder.kind !== "documents") holder = holder.parent;
     surround(ring, node);
     surround(frame, holder);
     if (node?.chunk == null) return void (tip.hidden = true);

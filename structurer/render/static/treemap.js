@@ -1,15 +1,15 @@
 // The treemap with its controls, legend and reader, for the workbench and the report alike.
-import { colourChoices, colouringOf } from "./colouring.js";
-import { button, counted, field, fill, h, number, percent, problem, select, swatch } from "./dom.js";
-import { layoutOf } from "./layout.js";
-import { paint } from "./paint.js";
-import { createPane } from "./pane.js";
-import { readerOf, slicer, tagLabel } from "./reader.js";
+import { colourChoices, colouringOf } from "shared/colouring.js";
+import { button, counted, field, fill, h, number, percent, problem, select, swatch } from "shared/dom.js";
+import { layoutOf } from "shared/layout.js";
+import { paint } from "shared/paint.js";
+import { createPane } from "shared/pane.js";
+import { excerpt, readerHead, readerOf, showCurrent, slicer, tagLabel } from "shared/reader.js";
 
 const ZOOMED_OUT = { zoom: "", doc: "", chunk: "", deep: "" };
 
 /**
- * `read(place)` and `column(name)` resolve to a document and a column's values. The treemap asks for new options with
+ * `read(id)` and `column(name)` resolve to a document and a column's values. The treemap asks for new options with
  * `change(options)`, and gets them through `show`. `summary` goes above the legend.
  */
 export function createTreemap(root, { outline, map, read, column, change, summary }) {
@@ -29,7 +29,7 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     colour: colourChoices(outline, map),
   };
   const menus = Object.entries(choices).map(([name, own]) => select(own, "", (value) => change({ [name]: value })));
-  const [crumbs, legend, opened] = [h("nav.crumbs", { "aria-label": "Zoom" }), h("section"), h("section")];
+  const [crumbs, legend, opened] = [h("nav.crumbs", { "aria-label": "Zoom" }), h("section"), h("section.opened")];
   const key = h("div", { role: "group", "aria-label": "Key" });
   const panes = [0, 1].map(() => createPane({ laid: () => laid, describe, choose, back }));
   const stage = h(
@@ -59,7 +59,7 @@ export function createTreemap(root, { outline, map, read, column, change, summar
       : `All ${shown}.`;
   }
 
-  /** `shown` has a {label, marks, leaves} for each query. */
+  /** `shown` has a {letter, label, marks, leaves} for each query. */
   async function show(options, shown = []) {
     const mine = ++turn;
     const [nest, size, colour] = Object.entries(choices).map(
@@ -69,13 +69,16 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     const place = map.ids.indexOf(options.doc);
     let reading, values, failure;
     try {
-      [reading, values] = await Promise.all([place >= 0 && read(place), colour[0] === "@" && column(colour.slice(1))]);
+      [reading, values] = await Promise.all([
+        options.doc && read(options.doc),
+        colour[0] === "@" && column(colour.slice(1)),
+      ]);
     } catch (error) {
       failure = problem(error);
     }
     if (mine !== turn) return;
     const tag = outline.tags.find((each) => String(each.id) === options.zoom);
-    view = { nest, size, tag, document: reading && options.deep ? place : null };
+    view = { nest, size, tag, document: reading && options.deep && place >= 0 ? place : null };
     colouring = colouringOf(colour[0] === "@" && !values ? "tag" : colour, outline, map, values);
     queries = shown.map((query) => ({ ...query, flags: flagsOf(query.marks) }));
     const [first, slice] = [map.first_chunks[place], slicer(reading?.text ?? "")];
@@ -93,22 +96,17 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     draw();
     showCrumbs();
     showLegend();
-    const hits = (own) => queries.some((query) => query.flags[first + own]);
+    const hits = (own) => place >= 0 && queries.some((query) => query.flags[first + own]);
     fill(
       opened,
       failure,
       reading && [
-        h(
-          "div.heading.pinned",
-          {},
-          h("h3", {}, reading.id),
-          button("Close", () => change({ doc: "", chunk: "", deep: "" })),
-        ),
+        readerHead(reading.id, () => change({ doc: "", chunk: "", deep: "" })),
+        place < 0 && h("p.note", {}, "This document is not in the sample that the treemap draws."),
         readerOf(outline, reading, { current: Number(options.chunk || NaN), hits }),
       ],
     );
-    const current = opened.querySelector(".current");
-    if (current) opened.parentNode.scrollTop = Math.max(0, current.offsetTop - opened.parentNode.clientHeight * 0.7);
+    if (reading) showCurrent(opened, opened.parentNode);
   }
 
   function flagsOf(marks) {
@@ -166,7 +164,7 @@ export function createTreemap(root, { outline, map, read, column, change, summar
         ),
         cells(tag).map((cell) => h("td.number", {}, cell)),
       );
-    const heads = queries.length ? queries.map((_, place) => "AB"[place]) : ["chunks"];
+    const heads = queries.length ? queries.map((query) => query.letter) : ["chunks"];
     fill(
       legend,
       h(
@@ -185,7 +183,7 @@ export function createTreemap(root, { outline, map, read, column, change, summar
 
   async function describe({ chunk }) {
     const place = map.owners[chunk];
-    const reading = await read(place);
+    const reading = await read(map.ids[place]);
     const { start, end } = reading.chunks[chunk - map.first_chunks[place]];
     const facts = [
       counted(map.words[chunk], "word"),
@@ -194,7 +192,7 @@ export function createTreemap(root, { outline, map, read, column, change, summar
     ];
     return [
       h("div.heading", {}, tagLabel(outline, leaves[map.leaves[chunk]].path), h("span.note", {}, reading.id)),
-      h("p", { dir: "auto" }, slicer(reading.text)(start, Math.min(end, start + 600)), end > start + 600 && "…"),
+      h("p", { dir: "auto" }, excerpt(slicer(reading.text)(start, end), 0, 600)),
       h("div.note", {}, [...facts, colouring.says?.(chunk)].filter(Boolean).join(" · ")),
     ];
   }

@@ -7,7 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Response
 
 from structurer.api.describe import Description
-from structurer.query.keywords import Keywords
+from structurer.query.search import parse_keywords
 from structurer.render.markup import serialised
 from structurer.render.overview import Flow, Outline, Reading, chunk_map, column_values, reading
 from structurer.render.pictures import PAPER_SHARE, flow_picture, tree_picture
@@ -69,10 +69,10 @@ def flow_svg(service: Served, share: float = PAPER_SHARE) -> Response:
 
 
 @router.get("/report.html", response_class=Response)
-def report(service: Served) -> Response:
-    """The standalone report, to save."""
+def report(service: Served, share: float = PAPER_SHARE) -> Response:
+    """The standalone report, to save. `share` is for its flow graph."""
     file = BytesIO()
-    write_report(service.snapshot().corpus, file, topics=service.settings.topics)
+    write_report(service.snapshot().corpus, file, topics=service.settings.topics, share=share)
     headers = {"Content-Disposition": 'attachment; filename="report.html"'}
     return Response(file.getvalue(), media_type="text/html", headers=headers)
 
@@ -82,13 +82,14 @@ def treemap(service: Served) -> Response:
     """What the treemap draws: every chunk, or those of a sample of the documents."""
     snapshot = service.snapshot()
     version = {"version": snapshot.corpus.version}
-    return answer(snapshot.kept("map", lambda: encoded(version | chunk_map(snapshot.part))))
+    return answer(snapshot.kept("map", lambda: encoded(version | chunk_map(snapshot.corpus, snapshot.mapped))))
 
 
 @router.get("/map/column", response_model=list[str])
 def treemap_column(service: Served, name: str) -> Response:
     """A column's value for each document of the map."""
-    return answer(column_values(service.snapshot().part, name))
+    snapshot = service.snapshot()
+    return answer(column_values(snapshot.corpus, snapshot.mapped, name))
 
 
 @router.get("/documents", response_model=Documents)
@@ -100,14 +101,13 @@ def documents(service: Served, limit: Limit = 20, offset: Offset = 0) -> Respons
 
 
 @router.get("/document", response_model=Reading)
-def document(service: Served, id: str, q: str = "", exact: bool = False) -> Response:
+def document(service: Served, id: str, q: str = "", exact: bool = False, stem: bool = False) -> Response:
     """One tagged document, with the uses of the keywords `q` marked. Offsets count code points."""
     corpus = service.snapshot().corpus
     if not (numbers := corpus.store.numbers([id])):
         raise Refused(404, f"There is no document '{id}'.")
     found = reading(next(corpus.tagged(np.array([*numbers.values()]))))
     if q:
-        keywords = Keywords.parse(q, exact)
-        uses = ((c.start, keywords.highlights(found.text[c.start : c.end])) for c in found.chunks)
-        found = replace(found, highlights=[(at + start, at + end) for at, spans in uses for start, end in spans])
+        keywords, bounds = parse_keywords(corpus, q, exact, stem), [(c.start, c.end) for c in found.chunks]
+        found = replace(found, highlights=keywords.highlights(found.text, bounds))
     return answer(found)

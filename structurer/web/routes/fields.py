@@ -9,6 +9,7 @@ from structurer.web.settings import PAGE_ITEMS
 Limit = Annotated[int, Field(ge=0, le=PAGE_ITEMS)]
 Offset = Annotated[int, Field(ge=0, le=2**31)]
 Name = Annotated[str, Field(max_length=10_000)]
+Names = Annotated[list[Name], Field(max_length=PAGE_ITEMS)]
 
 
 class Body(BaseModel):

@@ -7,17 +7,18 @@ from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
 from structurer.api.evaluate import quick_search_test, quick_tag_test, topics_path
-from structurer.api.judge import SearchJudging, SearchQuestion, TagJudging, TagQuestion
+from structurer.api.judge import SearchJudging, SearchQuestion, TagJudging, TagQuestion, save_topic
 from structurer.errors import StructurerError
-from structurer.evaluation.judgements import search_judgements, tag_judgements
-from structurer.evaluation.relevance import Relevance, TopicSet, relevance_by_judges
+from structurer.evaluation.judgements import tag_judgements
+from structurer.evaluation.relevance import TopicSet
 from structurer.evaluation.search_test import SearchEvaluation
 from structurer.evaluation.tag_test import PAPER_SAMPLE, TagEvaluation
-from structurer.evaluation.topics import read_qrels
+from structurer.evaluation.topics import Topic
 from structurer.render.evaluation import search_report, tags_report
 from structurer.render.report import TOPICS_SHOWN, report_tables
-from structurer.web.guard import Refused, answer
+from structurer.web.guard import answer
 from structurer.web.routes.fields import Body, Limit, Name
+from structurer.web.routes.search import Asked
 from structurer.web.service import WRITES, Served, Service, Snapshot
 
 router = APIRouter(tags=["evaluation"])
@@ -48,6 +49,11 @@ class SearchAnswer(SearchSitting):
     relevant: bool
 
 
+class NewTopic(Asked):
+    id: Name
+    judge: Name | None = Field(None, description="Who marked `relevant` and `irrelevant`.")
+
+
 @dataclass(frozen=True)
 class Need:
     id: str
@@ -56,13 +62,38 @@ class Need:
     tags: tuple[str, ...]
     xpath: str
 
+    @classmethod
+    def of(cls, topic: Topic) -> "Need":
+        return cls(topic.id, topic.need, topic.keywords, topic.tags, topic.xpath)
+
 
 @router.get("/topics", response_model=list[Need])
 def topics(service: Served) -> Response:
     """The topics of Test 2, if there are any."""
     snapshot = service.snapshot()
     named = (topic.with_present_names(snapshot.corpus) for topic in _topic_set(service, snapshot).topics)
-    return answer([Need(topic.id, topic.need, topic.keywords, topic.tags, topic.xpath) for topic in named])
+    return answer([*map(Need.of, named)])
+
+
+@router.post("/topics", response_model=Need, dependencies=WRITES)
+def add_topic(service: Served, body: NewTopic) -> Response:
+    """Save a search as a topic, and its marks as judgements."""
+    topic = save_topic(
+        service.snapshot().corpus,
+        body.id,
+        body.q,
+        need=body.need,
+        tags=body.tag,
+        not_in=body.not_in,
+        where=body.where,
+        exact=body.exact,
+        stem=body.stem,
+        relevant=body.relevant,
+        irrelevant=body.irrelevant,
+        judge=body.judge,
+        topics=service.settings.topics,
+    )
+    return answer(Need.of(topic))
 
 
 @router.get("/evaluation/tags", response_model=TagEvaluation)
@@ -95,7 +126,7 @@ def search_tables(service: Served, judge: str | None = None, true_fields: bool =
 @router.get("/judging/tags", response_model=TagQuestion | None)
 def tag_question(service: Served, sitting: Annotated[TagSitting, Query()]) -> Response:
     """The next chunk for this judge, or null once the sample is complete."""
-    return answer(_tag_judging(service, sitting).next())
+    return _next(_tag_judging(service, sitting))
 
 
 @router.post("/judging/tags", response_model=TagQuestion | None, dependencies=WRITES)
@@ -103,19 +134,19 @@ def judge_tag(service: Served, body: TagAnswer) -> Response:
     """Save an answer, and get the next question."""
     judging = _tag_judging(service, body)
     judging.record(body.id, body.start, body.end, body.label)
-    return answer(judging.next())
+    return _next(judging)
 
 
 @router.post("/judging/tags/undo", response_model=TagQuestion | None, dependencies=WRITES)
 def undo_tag(service: Served, sitting: TagSitting) -> Response:
-    """Take back this judge's last answer, and get the next question."""
+    """Take back this judge's last answer. Its question comes again, and `undone` says what it was."""
     return _undone(_tag_judging(service, sitting))
 
 
 @router.get("/judging/search", response_model=SearchQuestion | None)
 def search_question(service: Served, sitting: Annotated[SearchSitting, Query()]) -> Response:
     """The next pooled hit for this judge, or null once all are judged."""
-    return answer(_search_judging(service, sitting).next())
+    return _next(_search_judging(service, sitting))
 
 
 @router.post("/judging/search", response_model=SearchQuestion | None, dependencies=WRITES)
@@ -123,24 +154,13 @@ def judge_hit(service: Served, body: SearchAnswer) -> Response:
     """Save an answer, and get the next question."""
     judging = _search_judging(service, body)
     judging.record(body.topic, body.id, body.relevant)
-    return answer(judging.next())
+    return _next(judging)
 
 
 @router.post("/judging/search/undo", response_model=SearchQuestion | None, dependencies=WRITES)
 def undo_hit(service: Served, sitting: SearchSitting) -> Response:
-    """Take back this judge's last answer, and get the next question."""
+    """Take back this judge's last answer. Its question comes again, and `undone` says what it was."""
     return _undone(_search_judging(service, sitting))
-
-
-def relevance_of(service: Service, snapshot: Snapshot, topic_id: str) -> Relevance:
-    """What the qrels and people's answers say of one topic."""
-    corpus, every = snapshot.corpus, _topic_set(service, snapshot)
-    one = replace(every, topics=[topic for topic in every.topics if topic.id == topic_id])
-    if not one.topics:
-        raise Refused(404, f"There is no topic '{topic_id}'.")
-    qrels = topics_path(corpus, service.settings.topics).with_suffix(".qrels")
-    answers = one.answers(search_judgements(service.folder).read())
-    return relevance_by_judges(corpus, one, read_qrels(qrels) if qrels.exists() else None, answers)
 
 
 def _topic_set(service: Service, snapshot: Snapshot) -> TopicSet:
@@ -169,7 +189,9 @@ def _tag_judging(service: Service, sitting: TagSitting) -> TagJudging:
 def _search_judging(service: Service, sitting: SearchSitting) -> SearchJudging:
     snapshot, topics = service.snapshot(), service.topics()
     if not topics:
-        raise StructurerError("There are no topics to judge. Write topics.ini in the corpus folder, or give --topics.")
+        raise StructurerError(
+            "There are no topics to judge. Save a search as a topic, or write topics.ini in the corpus folder."
+        )
 
     def pooled() -> SearchJudging:
         with service.engine_for_topics(snapshot.corpus) as engine:
@@ -179,7 +201,13 @@ def _search_judging(service: Service, sitting: SearchSitting) -> SearchJudging:
     return snapshot.kept(("pool", sitting.judge, sitting.only, repr(topics)), pooled)
 
 
+def _next(judging: TagJudging | SearchJudging, **more: str) -> Response:
+    """The question, with the judge's name as it is saved."""
+    question = judging.next()
+    return answer(question and vars(question) | {"judge": judging.judge, **more})
+
+
 def _undone(judging: TagJudging | SearchJudging) -> Response:
-    if not judging.undo():
-        raise StructurerError("There is no answer of yours to undo.")
-    return answer(judging.next())
+    if not (undone := judging.undo()):
+        raise StructurerError(f"There is no answer by {judging.judge} to undo.")
+    return _next(judging, undone=undone.summary)

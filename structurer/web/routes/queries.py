@@ -1,51 +1,31 @@
-"""Keyword search, ad-hoc XPath, stored XQuery, and the comparison of two queries."""
+"""Ad-hoc XPath, stored XQuery, and the comparison of two queries."""
 
 from dataclasses import dataclass
-from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from pydantic import Field
 
 import structurer
-from structurer.api.search import Hit, SearchResult
+from structurer.api.evaluate import score_hits
 from structurer.errors import StructurerError
-from structurer.evaluation.search_test import Run, RunScore
+from structurer.evaluation.search_test import RunScore
 from structurer.query.stored import Variable, stored_queries, stored_query
 from structurer.web.guard import answer
 from structurer.web.routes.fields import Body, Limit, Name, Offset
-from structurer.web.routes.judging import relevance_of
-from structurer.web.selection import Selection, documents_by_tag
-from structurer.web.service import Served, Service, Snapshot, is_too_large_for_xpath
+from structurer.web.selection import Selection
+from structurer.web.service import Served, Snapshot
 from structurer.web.xpath_worker import Items
 
 router = APIRouter(tags=["queries"])
 
 
-class Search(Body):
-    q: Name
-    tag: Name | None = None
-    exact: bool = False
-    where: list[Name] = Field([], description="COLUMN=VALUE")
-    limit: Limit = 20
-    offset: Offset = 0
-
-
-@dataclass(frozen=True)
-class Found:
-    version: str
-    total: int
-    anywhere: int
-    """The total without `tag`."""
-    tags: dict[str, int]
-    """By path, the total inside each tag."""
-    hits: list[Hit]
-
-
 class XPath(Body):
     expression: Name
-    sample: bool = Field(False, description="On a corpus that is too large, run on the treemap's sample.")
+    sample: bool = Field(False, deprecated=True, description="Changes nothing: an XPath sees the whole corpus.")
     limit: Limit = 100
     offset: Offset = 0
 
@@ -88,38 +68,19 @@ class Selected:
 @dataclass(frozen=True)
 class SharedSelection:
     version: str
-    sampled: bool
-    """Whether the counts are over the treemap's sample, as they are with an XPath on a large corpus."""
     queries: list[Selected]
     shared_documents: int
     judged_by: str | None
     pooled: bool
 
 
-@router.get("/search", response_model=Found)
-def search(service: Served, query: Annotated[Search, Query()]) -> Response:
-    """The documents that hold every word of `q`, best first, and how many would be found inside each tag."""
-    snapshot = service.snapshot()
-    corpus, key = snapshot.corpus, (query.q, query.exact, *query.where)
-    where = {name: value for name, _, value in (pair.partition("=") for pair in query.where)}
-    if len(where) < len(query.where) or not all("=" in pair for pair in query.where):
-        raise StructurerError("`where` takes COLUMN=VALUE, once for a column.")
-
-    def inside(tag: str | None) -> SearchResult:
-        run = partial(structurer.search, corpus, query.q, tag=tag, exact=query.exact, where=where)
-        return snapshot.searches((key, tag), run)
-
-    result, anywhere = inside(query.tag or None), inside(None)
-    counts = snapshot.searches((key,), lambda: documents_by_tag(anywhere))
-    tags = {corpus.tree.path(tag): counts[tag.id] for tag in corpus.tree.tags}
-    return answer(Found(corpus.version, len(result), len(anywhere), tags, result.hits(query.limit, query.offset)))
-
-
 @router.post("/xpath", response_model=Items)
-def xpath(service: Served, query: XPath) -> Response:
-    """An XPath, on the embedded engine, within limits of time and memory."""
-    with service.xpath(service.snapshot(), query.sample) as worker:
-        return answer(worker.items(query.expression, query.limit, query.offset))
+async def xpath(service: Served, request: Request, query: XPath) -> Response:
+    """An XPath, on the embedded engine, within limits of time and memory. Closing the connection stops it."""
+    corpus = (await run_in_threadpool(service.snapshot)).corpus
+    return answer(
+        await service.xpath(request, lambda it: it.items(corpus, query.expression, query.limit, query.offset))
+    )
 
 
 @router.get("/xquery", response_model=list[Stored])
@@ -138,34 +99,35 @@ def xquery(service: Served, name: str, query: XQuery) -> Response:
 
 
 @router.post("/compare", response_model=SharedSelection)
-def compare(service: Served, comparison: Comparison) -> Response:
+async def compare(service: Served, request: Request, comparison: Comparison) -> Response:
     """What one or two queries select, their overlap and, given a topic, their precision and recall."""
-    snapshot = service.snapshot()
-    corpus, queries = snapshot.corpus, comparison.queries
-    sampled = is_too_large_for_xpath(corpus) and any(query.kind == "xpath" for query in queries)
-    relevance = relevance_of(service, snapshot, comparison.topic) if comparison.topic and not sampled else None
-    counted, selected, documents = snapshot.part if sampled else corpus, [], []
-    for query in queries:
-        whole, on_map = _select(service, snapshot, query, sampled)
-        leaves = np.bincount(counted.assignments(whole.chunks)[0], minlength=len(corpus.tree.leaves)).tolist()
-        score = RunScore.of(Run(query.text, whole.documents), relevance.topics[0]) if relevance else None
-        selected.append(Selected(len(whole.documents), len(whole.chunks), leaves, on_map.chunks.tolist(), score))
-        documents.append(whole.documents)
-    shared = int(np.isin(documents[0], documents[-1]).sum())
+    snapshot = await run_in_threadpool(service.snapshot)
+    corpus = snapshot.corpus
+
+    async def selection(query: Compared) -> Selection:
+        if query.kind == "keywords":
+            return await service.in_turn(
+                lambda: Selection.of_search(structurer.search(corpus, query.text, tag=query.tag or None))
+            )
+        if query.tag:
+            raise StructurerError("`tag` is for keywords. In an XPath, name the tag in the expression.")
+        return await service.xpath(request, lambda worker: worker.selection(corpus, query.text))
+
+    selections = [await selection(query) for query in comparison.queries]
+    return await run_in_threadpool(lambda: answer(_overlap(snapshot, comparison, selections, service.settings.topics)))
+
+
+def _overlap(
+    snapshot: Snapshot, comparison: Comparison, selections: list[Selection], topics: str | Path | None
+) -> SharedSelection:
+    corpus, selected = snapshot.corpus, []
+    score, relevance = None, None
+    for whole in selections:
+        leaves = np.bincount(corpus.leaves[whole.chunks], minlength=len(corpus.tree.leaves)).tolist()
+        marks = whole.within(corpus, snapshot.mapped).chunks.tolist()
+        if comparison.topic:
+            score, relevance = score_hits(corpus, topics, comparison.topic, whole.documents)
+        selected.append(Selected(len(whole.documents), len(whole.chunks), leaves, marks, score))
+    shared = int(np.isin(selections[0].documents, selections[-1].documents).sum())
     judged_by, pooled = (relevance.judged_by, relevance.pooled) if relevance else (None, False)
-    return answer(SharedSelection(corpus.version, sampled, selected, shared, judged_by, pooled))
-
-
-def _select(service: Service, snapshot: Snapshot, query: Compared, sampled: bool) -> tuple[Selection, Selection]:
-    """What is counted, and what is drawn. An XPath that sees only the sample makes both queries count only that."""
-    if query.kind == "keywords":
-        whole = Selection.of_search(structurer.search(snapshot.corpus, query.text, tag=query.tag or None))
-    elif query.tag:
-        raise StructurerError("`tag` is for keywords. In an XPath, name the tag in the expression.")
-    else:
-        with service.xpath(snapshot, may_sample=True) as worker:
-            whole = worker.selection(query.text)
-        if sampled:
-            return whole, whole
-    on_map = whole.within(snapshot.corpus, snapshot.mapped)
-    return on_map if sampled else whole, on_map
+    return SharedSelection(corpus.version, selected, shared, judged_by, pooled)

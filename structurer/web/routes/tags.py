@@ -5,6 +5,7 @@ from pydantic import Field
 
 import structurer
 from structurer.render.overview import Outline, Reading, outline, reading
+from structurer.reporting import Reporter
 from structurer.web.guard import answer
 from structurer.web.routes.fields import Body, Name
 from structurer.web.service import WRITES, Served
@@ -35,6 +36,18 @@ class Split(Body):
 class Move(Body):
     tags: list[Name]
     parent: Name
+
+
+class MoveHeading(Body):
+    heading: Name
+    tag: Name
+
+
+class _LastNote(Reporter):
+    message = ""
+
+    def note(self, message: str) -> None:
+        self.message = message
 
 
 @router.post("/tag-text", response_model=Reading)
@@ -71,7 +84,14 @@ def move(service: Served, body: Move) -> Response:
     return answer(outline(structurer.move_tags(service.folder, body.tags, body.parent)))
 
 
+@router.post("/tags/move-heading", response_model=Outline, dependencies=WRITES)
+def move_heading(service: Served, body: MoveHeading) -> Response:
+    """Give the sections under a heading to another leaf, which is made if there is none."""
+    return answer(outline(structurer.move_heading(service.folder, body.heading, body.tag)))
+
+
 @router.post("/tags/undo", response_model=Outline, dependencies=WRITES)
 def undo(service: Served) -> Response:
-    """Take back the last edit, whoever made it."""
-    return answer(outline(structurer.undo_edit(service.folder)))
+    """Take back the last edit, whoever made it. `undone` says what it was."""
+    corpus = structurer.undo_edit(service.folder, reporter=(told := _LastNote()))
+    return answer(vars(outline(corpus)) | {"undone": told.message})

@@ -1,5 +1,6 @@
 // Parts that several views use.
-import { fill, h, problem, select } from "../shared/dom.js";
+import { button, fill, h, problem, select } from "shared/dom.js";
+import { download, queryString } from "./api.js";
 
 export const empty = (...content) => h("div.empty", {}, content);
 export const submit = (label, more = {}) => h("button", { type: "submit", ...more }, label);
@@ -21,6 +22,59 @@ export function loader(element, failed = problem) {
   };
 }
 
+/**
+ * For queries that may be slow. Returns a function that resolves to what `ask(signal)` does, while the element says
+ * "Running…" and offers Stop. There is one run at a time: the same `key` joins it, and another stops it, as `left` does.
+ */
+export function runner(element, left) {
+  let running = null;
+  left.addEventListener("abort", () => running?.stop());
+  return (key, ask) => {
+    if (running?.key === key) return running.outcome;
+    running?.stop();
+    const controller = new AbortController();
+    const own = (running = { key, stop: () => controller.abort() });
+    fill(element, h("div.bar.running", {}, h("span", { role: "status" }, "Running…"), button("Stop", own.stop)));
+    own.outcome = (async () => {
+      try {
+        return await ask(controller.signal);
+      } catch (error) {
+        throw controller.signal.aborted ? new Error("The query was stopped.") : error;
+      } finally {
+        if (running === own) {
+          running = null;
+          fill(element);
+        }
+      }
+    })();
+    return own.outcome;
+  };
+}
+
+/** A button that saves a file. `request()` gives the arguments of `download`, and an error goes to `messages`. */
+export function saver(label, messages, request) {
+  return button(label, async ({ target }) => {
+    target.disabled = true;
+    fill(messages, await download(...request()).catch(problem));
+    target.disabled = false;
+  });
+}
+
+/** `choices` are [value, label] pairs. */
+export const tabs = (choices, chosen, choose) =>
+  h(
+    "div.tabs",
+    {},
+    choices.map(([own, label]) => button(label, () => choose(own), { "aria-pressed": own === chosen })),
+  );
+
+export const link = (view, options, ...content) => h("a", { href: `#${view}?${queryString(options)}` }, content);
+
+/** A whole number from the URL, which anyone may have typed. */
+export const within = (text, least, most, usual = least) =>
+  Number.isFinite(parseInt(text)) ? Math.min(most, Math.max(least, parseInt(text))) : usual;
+export const offsetOf = (options) => within(options.offset, 0, 2 ** 31);
+
 export function tagMenu(tags, first, onchange) {
   return select([first, ...tags.map((tag) => [tag.name, "\u2003".repeat(tag.depth) + tag.name])], first[0], onchange);
 }
@@ -40,3 +94,9 @@ export function pager(offset, size, total, turnTo) {
     )
   );
 }
+
+/** Kept for the tab, not the browser: two judges may share one. */
+export const judgeName = {
+  get: () => sessionStorage.getItem("judge") ?? "",
+  set: (name) => sessionStorage.setItem("judge", name),
+};

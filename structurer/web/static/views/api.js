@@ -1,8 +1,11 @@
 // The service's endpoints, read from its OpenAPI description.
-import { fill, h } from "../../shared/dom.js";
+import { fill, h } from "shared/dom.js";
+import { get } from "../api.js";
+
+export const title = "API";
 
 export async function mount(root) {
-  const { paths, components } = await (await fetch("openapi.json")).json();
+  const { paths, components } = await get("../openapi.json");
 
   function inputsOf({ parameters = [], requestBody }) {
     const body = components.schemas[requestBody?.content["application/json"].schema.$ref.split("/").at(-1)];
@@ -42,7 +45,7 @@ export async function mount(root) {
       ),
     ),
     h(
-      "div.sheet",
+      "div.sheet.endpoints",
       {},
       h(
         "table",

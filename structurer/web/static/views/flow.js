@@ -1,7 +1,9 @@
 // The flow graph, and the tree that comes of it.
-import { button, field, fill, h, problem } from "../../shared/dom.js";
-import { download, getElement } from "../api.js";
-import { loader } from "../widgets.js";
+import { field, fill, h } from "shared/dom.js";
+import { getElement } from "../api.js";
+import { loader, saver, within } from "../widgets.js";
+
+export const title = "Flow";
 
 export function mount(root, { change }) {
   const [graph, tree, shown, messages] = [h("figure", { tabIndex: 0 }), h("figure"), h("output"), h("div")];
@@ -12,15 +14,6 @@ export function mount(root, { change }) {
     oninput: () => change({ share: slider.value }, { replace: true }),
   });
   const share = () => ({ share: slider.value / 100 });
-  const saver = (label, path, parameters) =>
-    button(label, async ({ target }) => {
-      target.disabled = true;
-      await download(path, parameters?.()).then(
-        () => fill(messages),
-        (error) => fill(messages, problem(error)),
-      );
-      target.disabled = false;
-    });
   fill(
     root,
     h(
@@ -39,9 +32,9 @@ export function mount(root, { change }) {
       field("Share of chunks shown", slider),
       shown,
       h("span.push", {}, "Save"),
-      saver("Flow graph (SVG)", "flow.svg", share),
-      saver("Tree (SVG)", "tree.svg"),
-      saver("Report (HTML)", "report.html"),
+      saver("Flow graph (SVG)", messages, () => ["flow.svg", share()]),
+      saver("Tree (SVG)", messages, () => ["tree.svg"]),
+      saver("Report (HTML)", messages, () => ["report.html", share()]),
     ),
     messages,
     h("div.figures", {}, graph, tree),
@@ -49,7 +42,7 @@ export function mount(root, { change }) {
   loader(tree)(() => getElement("tree.svg"));
   const load = loader(graph);
   return (options) => {
-    slider.value = options.share ?? 75;
+    slider.value = within(options.share, 50, 100, 75);
     fill(shown, `${slider.value}%`);
     return load(() => getElement("flow.svg", share()));
   };

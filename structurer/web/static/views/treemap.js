@@ -1,24 +1,27 @@
 // The treemap, with one or two queries drawn on it.
-import { button, counted, field, fill, h, number, percent, problem, select } from "../../shared/dom.js";
-import { createTreemap } from "../../shared/treemap.js";
+import { button, counted, field, fill, h, number, percent, problem, select } from "shared/dom.js";
+import { createTreemap } from "shared/treemap.js";
 import { get, post } from "../api.js";
-import { form, submit, tagMenu } from "../widgets.js";
+import { form, runner, submit, tagMenu } from "../widgets.js";
 
+export const title = "Treemap";
 const SIDES = ["a", "b"];
 const HINTS = { keywords: 'words, "a phrase" or a prefix*', xpath: "//doc[has-words(., 'sea')]//s[@p < 0.6]" };
 
-export async function mount(root, { outline, change, refresh }) {
+export async function mount(root, { outline, change, refresh, left }) {
   const map = await get("map");
-  if (map.version !== outline.version) return void refresh();
+  if (map.version !== outline.version) return void (await refresh());
   const rows = SIDES.map((side) => queryRow(side, outline, run));
   const needs = h("section.needs");
   const [summary, messages, holder] = [h("section", { "aria-live": "polite" }), h("div.monospace"), h("div.holder")];
+  const progress = h("div.progress");
+  const runOnce = runner(progress, left);
   const clear = () => change(Object.assign({ topic: "" }, ...rows.map((row) => row.blank)));
   const bar = form(
     "queries",
     run,
     rows.map((row) => row.element),
-    h("div.bar", {}, submit("Highlight"), button("Clear", clear)),
+    h("div.bar", {}, submit("Highlight"), button("Clear", clear), progress),
   );
   fill(root, bar, messages, holder);
 
@@ -31,8 +34,8 @@ export async function mount(root, { outline, change, refresh }) {
       );
     return kept.get(key);
   }
-  const read = (place) => once(place, () => get("document", { id: map.ids[place] }));
-  const column = (name) => once(name, () => get("map/column", { name }));
+  const read = (id) => once(`document ${id}`, () => get("document", { id }));
+  const column = (name) => once(`column ${name}`, () => get("map/column", { name }));
   const treemap = createTreemap(holder, { outline, map, read, column, change, summary: [needs, summary] });
 
   let [topic, asked, result, turn, isDrawn] = ["", "", null, 0, false];
@@ -55,29 +58,36 @@ export async function mount(root, { outline, change, refresh }) {
     const mine = ++turn;
     topic = options.topic ?? "";
     needs.querySelectorAll("select").forEach((menu) => (menu.value = topic));
-    const queries = SIDES.filter((side) => options[side]).map((side) => queryOf(side, options));
+    const sides = SIDES.filter((side) => options[side]);
+    const [queries, letters] = [sides.map((side) => queryOf(side, options)), sides.map((side) => side.toUpperCase())];
     const request = { queries, topic: topic || null };
-    if (JSON.stringify(request) !== asked) {
+    const key = JSON.stringify([sides, request]);
+    if (key !== asked) {
       rows.forEach((row) => row.show(options));
       holder.setAttribute("aria-busy", "true");
       if (!isDrawn && queries.length) treemap.show(options);
-      const outcome = queries.length ? await post("compare", request).catch((error) => error) : null;
+      const compare = async (signal) => (queries.length ? post("compare", request, signal) : null);
+      const outcome = await runOnce(key, compare).catch((error) => error);
       if (mine !== turn) return;
-      [asked, result] = [JSON.stringify(request), outcome instanceof Error ? null : outcome];
+      [asked, result] = [key, outcome instanceof Error ? null : outcome];
       fill(messages, outcome instanceof Error && problem(outcome));
       if (result && result.version !== outline.version) return void refresh();
     }
     holder.removeAttribute("aria-busy");
-    fill(summary, result && comparison(result, map.ids.length < outline.documents));
+    fill(summary, result && comparison(result, letters, map.ids.length < outline.documents));
     await treemap.show(
       options,
-      result?.queries.map((found, place) => ({ ...found, label: caption(queries[place], found, place) })),
+      result?.queries.map((found, place) => ({
+        ...found,
+        letter: letters[place],
+        label: caption(queries[place], found, letters[place]),
+      })),
     );
     if (isDrawn) return;
     isDrawn = true;
     offerTopics().catch((error) => fill(needs, h("span.note", { title: error.message }, "The topics cannot be read.")));
-    // The first XPath would wait for the XML to be parsed.
-    post("xpath", { expression: "0", sample: true }).then(
+    // The first XPath would wait for a worker to start.
+    post("xpath", { expression: "0" }).then(
       () => performance.mark("xpath ready"),
       () => {},
     );
@@ -103,7 +113,7 @@ function queriesOf({ keywords, tags, xpath }) {
 
 function queryRow(side, outline, run) {
   const letter = side.toUpperCase();
-  const text = h("input", { type: "search", spellcheck: false, "aria-label": `Query ${letter}` });
+  const text = h("input", { type: "search", name: side, spellcheck: false, "aria-label": `Query ${letter}` });
   const kind = select(
     [
       ["keywords", "Keywords"],
@@ -136,17 +146,17 @@ function queryRow(side, outline, run) {
   };
 }
 
-function caption({ kind, text, tag }, found, place) {
+function caption({ kind, text, tag }, found, letter) {
   const where = kind === "xpath" ? "" : tag ? ` in <${tag}>` : " anywhere";
   return [
-    h("b.letter", {}, "AB"[place]),
+    h("b.letter", {}, letter),
     ` ${found.documents ? counted(found.documents, "document") : "No hit"}: `,
     h("b", {}, text),
     where,
   ];
 }
 
-function comparison({ queries, shared_documents: shared, sampled, judged_by: judges, pooled }, isMapSampled) {
+function comparison({ queries, shared_documents: shared, judged_by: judges, pooled }, letters, isMapSampled) {
   const row = (label, cell) =>
     h(
       "tr",
@@ -162,8 +172,8 @@ function comparison({ queries, shared_documents: shared, sampled, judged_by: jud
       h(
         "tr",
         {},
-        h("th", {}, sampled ? "Hits in the sample" : "Hits"),
-        queries.map((_, place) => h("th.number", {}, "AB"[place])),
+        h("th", {}, "Hits"),
+        letters.map((letter) => h("th.number", {}, letter)),
       ),
       row("Documents", (found) => number(found.documents)),
       queries.length > 1 && [
@@ -171,7 +181,7 @@ function comparison({ queries, shared_documents: shared, sampled, judged_by: jud
         row("in this one only", (found) => number(found.documents - shared)),
       ],
       row("Chunks", (found) => number(found.chunks)),
-      isMapSampled && !sampled && row("drawn, from the sample", (found) => number(found.marks.length)),
+      isMapSampled && row("drawn, from the sample", (found) => number(found.marks.length)),
       isJudged && [
         row(h("b", {}, "Precision"), ({ score }) => h("b", {}, percent(score.precision))),
         row(h("b", {}, pooled ? "Pooled recall" : "Recall"), ({ score }) => h("b", {}, percent(score.recall))),
@@ -180,6 +190,5 @@ function comparison({ queries, shared_documents: shared, sampled, judged_by: jud
     ),
     judges &&
       h("p.note", {}, isJudged ? `Judged by ${judges.replace(/\.$/, "")}.` : "None of these hits is judged yet."),
-    sampled && h("p.note", {}, "The corpus is too large for XPath here, so all these counts are over the sample."),
   ];
 }

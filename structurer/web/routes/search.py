@@ -1,0 +1,120 @@
+"""Keyword search: hits, counts, the concordance and CSV."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+import structurer
+from structurer.api.search import SearchResult
+from structurer.corpus.corpus import Corpus
+from structurer.query.ranking import Favoured
+from structurer.web.guard import answer, encoded
+from structurer.web.routes.fields import Body, Limit, Name, Names, Offset
+from structurer.web.service import Served, Snapshot
+
+router = APIRouter(tags=["search"])
+
+
+class Asked(Body):
+    """What a search finds, and in what order."""
+
+    q: Name = Field("", description="Keywords. Without them, give `where`, `tag` or `need`.")
+    tag: Names = Field([], description="Inside any of these.")
+    not_in: Names = Field([], description="Anywhere but in these.")
+    where: Names = Field([], description="Conditions on columns, such as price<=120.")
+    exact: bool = False
+    stem: bool = False
+    need: Name = Field("", description="What is wanted, in a sentence. It orders the hits.")
+    relevant: Names = Field([], description="The ids of hits that meet the need.")
+    irrelevant: Names = Field([], description="The ids of hits that do not.")
+
+    def result(self, corpus: Corpus) -> SearchResult:
+        return structurer.search(
+            corpus,
+            self.q,
+            tag=[*filter(None, self.tag)],
+            not_in=self.not_in,
+            where=self.where,
+            exact=self.exact,
+            stem=self.stem,
+            need=self.need,
+            relevant=self.relevant,
+            irrelevant=self.irrelevant,
+        )
+
+
+class Search(Asked):
+    show: Names = Field([], description="Columns to give with each hit.")
+    by: Name | None = Field(None, description="Count the hits by this column, or by `tag`.")
+    format: Literal["json", "concordance", "csv"] = "json"
+    sort: Literal["rank", "left", "right"] = Field("rank", description="For the concordance.")
+    distinct: bool = Field(False, description="Give identical texts once.")
+    limit: Limit = 20
+    offset: Offset = 0
+
+
+@dataclass(frozen=True)
+class Found:
+    version: str
+    reading: str
+    """How the query was read."""
+    notes: list[str]
+    total: int
+    distinct: int
+    """The total, with identical texts counted once."""
+    anywhere: int
+    """The total without `tag` and `not_in`."""
+    tags: dict[str, int]
+    """By path, the total inside each tag."""
+    favoured: list[Favoured]
+    hits: list[dict[str, Any]]
+    counts: list[dict[str, Any]] | None
+    lines: list[dict[str, Any]] | None
+    uses: int | None
+    """How many lines the whole concordance has."""
+
+
+@router.get("/search", response_model=Found)
+async def search(service: Served, query: Annotated[Search, Query()]) -> Response:
+    """The documents that match, best first, and how many would be found inside each tag."""
+    return await service.in_turn(lambda: _searched(service.snapshot(), query))
+
+
+def _searched(snapshot: Snapshot, query: Search) -> Response:
+    if query.format != "csv":
+        return answer(snapshot.searches(query.model_dump_json(), lambda: encoded(_found(snapshot.corpus, query))))
+    result = query.result(snapshot.corpus)
+    table = result.by(query.by) if query.by else result.table(query.show)
+    headers = {"Content-Disposition": 'attachment; filename="hits.csv"'}
+    return StreamingResponse(_in_batches(table.csv_lines()), media_type="text/csv", headers=headers)
+
+
+def _found(corpus: Corpus, query: Search) -> Found:
+    result, is_concordance = query.result(corpus), query.format == "concordance"
+    show, page = result.columns_named(query.show), {"limit": query.limit, "offset": query.offset}
+    hits = [] if is_concordance else result.hits(**page, duplicates=not query.distinct)
+    return Found(
+        version=corpus.version,
+        reading=result.reading,
+        notes=result.notes,
+        total=len(result),
+        distinct=result.distinct,
+        anywhere=result.anywhere,
+        tags=result.spread,
+        favoured=result.favoured,
+        hits=[hit.to_dict(show) for hit in hits],
+        counts=result.by(query.by).to_dicts() if query.by else None,
+        lines=result.concordance(sort=query.sort, **page).to_dicts() if is_concordance else None,
+        uses=result.uses if is_concordance else None,
+    )
+
+
+def _in_batches(lines: Iterator[str]) -> Iterator[bytes]:
+    """Each piece of a streamed answer costs a change of thread."""
+    while batch := "".join(islice(lines, 1000)):
+        yield batch.encode("utf-8", "replace")

@@ -1,0 +1,94 @@
+// What a search finds, in three shapes: a card for each hit, a concordance, and counts as a chart.
+import { button, counted, field, h, number, percent, select, singleClick } from "shared/dom.js";
+import { excerpt, tagLabel } from "shared/reader.js";
+import { link } from "./widgets.js";
+
+const PASSAGES = 3;
+const BARS = 40;
+
+/** `open(start)` opens the document at a passage. With `marking`, the hit can be marked right or wrong. */
+export function hitCard(outline, { id, passages, copies = [], why = [] }, open, marking) {
+  function passage({ path, start, text, highlights }, place) {
+    const [from, to] = highlights[0] ?? [0, 0];
+    const words = excerpt(text, from - 140, to + 220, highlights);
+    return [
+      path !== passages[place - 1]?.path && tagLabel(outline, path),
+      button(words, () => open(start), { className: "snippet", dir: "auto" }),
+    ];
+  }
+  const mark = (label, list, other) =>
+    button(
+      label,
+      singleClick(() => marking.mark(list, other)),
+      {
+        className: label.toLowerCase(),
+        "aria-pressed": marking.asked[list].includes(id),
+        "aria-label": `${label}: ${id}`,
+      },
+    );
+  const facts = [
+    id,
+    passages.length > PASSAGES && `${PASSAGES} of ${passages.length} chunks`,
+    copies.length > 0 && `and ${counted(copies.length, "document")} with the same text`,
+  ];
+  const start = passages[0]?.start ?? 0;
+  const onclick = ({ target }) => target.closest("button") || open(start);
+  return h(
+    "div.hit-card",
+    { "data-id": id, "data-start": start, onclick },
+    h(
+      "div.heading",
+      {},
+      h("span.note", {}, facts.filter(Boolean).join(" · ")),
+      marking && h("span.marks", {}, mark("Right", "relevant", "irrelevant"), mark("Wrong", "irrelevant", "relevant")),
+    ),
+    passages.slice(0, PASSAGES).map(passage),
+    why.length > 0 && h("p.note.why", {}, "Why: ", why.map(reasonOf).join(" · ")),
+  );
+}
+
+const reasonOf = ({ evidence, weight, detail }) =>
+  `${evidence}${detail ? ` (${detail})` : ""} ${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(2)}`;
+
+/** `open(line)` opens its document at the match. */
+export function concordance(outline, lines, open) {
+  function row(line) {
+    const id = link("search", { doc: line.id, at: String(line.offset) }, line.id);
+    Object.assign(id, { title: `${line.id}, offset ${line.offset}`, onclick: () => (open(line), false) });
+    const parts = [h("span.left", {}, line.left), h("mark", {}, line.match), h("span.right", {}, line.right)];
+    return h(
+      "tr",
+      {},
+      h("td", {}, id),
+      h("td", {}, tagLabel(outline, line.tag)),
+      h("td.line", {}, h("span", {}, parts)),
+    );
+  }
+  const heads = ["document", "tag", ""].map((head) => h("th", {}, head));
+  return h("div.sheet", {}, h("table.concordance", {}, h("tr", {}, heads), lines.map(row)));
+}
+
+/** A bar for each value of a column. `bars` is "rate", or else they show the hits; `choose` changes that. */
+export function chart(column, counts, menu, bars, choose) {
+  const measure = bars === "rate" ? "rate" : "hits";
+  const shown = counts.slice(0, BARS);
+  const longest = Math.max(...shown.map((count) => count[measure])) || 1;
+  const row = (count) =>
+    h(
+      "tr",
+      {},
+      h("td", {}, count.value === "" ? h("span.note", {}, "no value") : count.value),
+      [number(count.hits), number(count.documents), percent(count.rate)].map((cell) => h("td.number", {}, cell)),
+      h("td", {}, h("span.length", { vars: { share: count[measure] / longest } })),
+    );
+  const heads = [h("th", {}, column), ["hits", "documents", "rate", ""].map((head) => h("th.number", {}, head))];
+  const measures = [
+    ["", "hits"],
+    ["rate", "rate"],
+  ];
+  return [
+    h("div.bar", {}, menu, field("Bars show", select(measures, bars ?? "", choose))),
+    h("div.sheet.counts", {}, h("table.chart", {}, h("tr", {}, heads), shown.map(row))),
+    counts.length > BARS && h("p.note", {}, `These are the first ${BARS} values.`),
+  ];
+}
