@@ -1,27 +1,37 @@
-"""The workbench in Chromium, the service under edits, and the time of each endpoint.
+"""The workbench in Chromium, searches a second beside 0.2.0's, and the time of each endpoint.
 
-python -m benchmarks.workbench [--seconds N] [--large DIR]
+git worktree add ../released b1725f9
+python -m benchmarks.workbench [--released ../released] [--seconds N] [--large DIR] [--only PART]...
 """
 
 import argparse
+import asyncio
+import json
+import re
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager
 from itertools import cycle
 from pathlib import Path
 from random import Random
+from urllib.parse import urlencode, urlsplit
 
 import httpx2
 from playwright.sync_api import Browser, Page
-from tabulate import tabulate
 
 import structurer
-from benchmarks.corpora import documents_of
+from benchmarks.corpora import corpus_file, documents_of
+from benchmarks.report import show, verdict
 from benchmarks.serving import chromium, serving
 from structurer.api.demo import tag_of_field
 
+TREEMAP_MILLISECONDS, HIGHLIGHT_MILLISECONDS, TIMES_AS_MANY_SEARCHES = 1500, 300, 10
+PARTS = ("page", "searches", "endpoints")
 REPEATS = 5
 CLIENTS = 32
 WORDS = ("parking", "pool", "quiet street", "station", '"red line"', "smok*", "kitchen", "the")
@@ -69,48 +79,116 @@ def page_times(browser: Browser, address: str, tag: str) -> dict[str, list[float
     return times
 
 
-def searches_under_renames(corpus: structurer.Corpus, address: str, seconds: float) -> tuple[Counter[str], list[float]]:
+@asynccontextmanager
+async def connected(address: str):
+    """Yields a function from a path, and a body to post, to the status and the answer, on one kept connection.
+
+    An HTTP library would take more of the processor than the service does.
+    """
+    place = urlsplit(address)
+    reader, writer = await asyncio.open_connection(place.hostname, place.port)
+
+    async def ask(path: str, body: object = None) -> tuple[int, bytes]:
+        content = json.dumps(body) if body else ""
+        lines = [f"{'POST' if body else 'GET'} /api/{path} HTTP/1.1", f"Host: {place.netloc}"]
+        lines += ["Content-Type: application/json", f"Content-Length: {len(content)}", "", content]
+        writer.write("\r\n".join(lines).encode())
+        head = await reader.readuntil(b"\r\n\r\n")
+        return int(head.split()[1]), await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+
+    try:
+        yield ask
+    finally:
+        writer.close()
+
+
+async def crowd(address: str, seconds: float, search: Callable[..., Awaitable[str]]) -> Counter[str]:
+    """The outcomes of all the searches that the clients finish in that time."""
+    outcomes, end = Counter(), time.monotonic() + seconds
+
+    async def client() -> None:
+        async with connected(address) as ask:
+            while time.monotonic() < end:
+                outcome = await search(ask)
+                outcomes[outcome] += time.monotonic() < end or outcome in ("errors", "half-edited")
+
+    await asyncio.gather(*(client() for _ in range(CLIENTS)))
+    return outcomes
+
+
+def varied_queries(tags: list[str]) -> Iterator[dict[str, str]]:
+    """A word, two words or a phrase, from a random place in the texts. Half are inside a tag."""
+    chance = Random(0)
+    pairs = [p for d in documents_of("airbnb_boston") for p in re.findall(r"\b([a-z]{3,}) ([a-z]{3,})\b", d.text)]
+    forms = ("{}", "{}", "{} {}", '"{} {}"')
+    chosen = ((chance.choice(forms).format(*chance.choice(pairs)), chance.choice(tags)) for _ in range(100_000))
+    return cycle([{"q": words, "tag": tag} if chance.random() < 0.5 else {"q": words} for words, tag in chosen])
+
+
+async def varied_searches(address: str, seconds: float, tags: list[str]) -> Counter[str]:
+    queries = varied_queries(tags)
+
+    async def search(ask) -> str:
+        return "whole" if (await ask(f"search?{urlencode(next(queries))}"))[0] == 200 else "errors"
+
+    return await crowd(address, seconds, search)
+
+
+async def searches_under_renames(address: str, seconds: float, tags: list[str]) -> Counter[str]:
     """Every answer must equal, whole, the answer that one of the two names gives when nothing is being edited."""
-    names = corpus.tree.roots[0].name, "renamed-meanwhile"
+    renames = [{"tag": tags[0], "name": "renamed-meanwhile"}, {"tag": "renamed-meanwhile", "name": tags[0]}]
+    expected, chance = set(), Random(0)
 
-    def search(client: httpx2.Client, words: str) -> dict[str, object]:
-        return {**client.get("api/search", params={"q": words}).raise_for_status().json(), "version": None}
+    async def found(ask, words: str) -> tuple[int, str, bytes]:
+        status, body = await ask(f"search?{urlencode({'q': words})}")
+        return status, words, re.sub(rb'"version":"\w+"', b"", body, count=1)
 
-    def rename(client: httpx2.Client, old: str, new: str) -> None:
-        client.post("api/tags/rename", json={"tag": old, "name": new}).raise_for_status()
+    async def search(ask) -> str:
+        answer = await found(ask, chance.choice(WORDS))
+        return "errors" if answer[0] != 200 else "whole" if answer in expected else "half-edited"
 
-    expected: dict[str, list[dict[str, object]]] = {words: [] for words in WORDS}
-    with httpx2.Client(base_url=address, timeout=60, trust_env=False) as editor:
-        for old, new in (names, names[::-1]):
-            rename(editor, old, new)
-            for words in WORDS:
-                expected[words].append(search(editor, words))
-        end, latencies = time.monotonic() + seconds, []
+    async with connected(address) as editor:
+        for rename in renames:
+            await editor("tags/rename", rename)
+            expected |= {await found(editor, words) for words in WORDS}
+        searching, edits = asyncio.create_task(crowd(address, seconds, search)), Counter()
+        while not searching.done():
+            for rename in renames:
+                edits["renames" if (await editor("tags/rename", rename))[0] == 200 else "errors"] += 1
+                await asyncio.sleep(0.1)
+    return searching.result() + edits
 
-        def keep_searching(seed: int) -> Counter[str]:
-            outcomes, chance = Counter(), Random(seed)
-            with httpx2.Client(base_url=address, timeout=60, trust_env=False) as client:
-                while time.monotonic() < end:
-                    words, start = chance.choice(WORDS), time.perf_counter()
-                    try:
-                        found = search(client, words)
-                    except httpx2.HTTPError:
-                        outcomes["errors"] += 1
-                    else:
-                        is_whole = found in expected[words]
-                        outcomes[f"name {expected[words].index(found) + 1}" if is_whole else "half-edited"] += 1
-                    latencies.append(1000 * (time.perf_counter() - start))
-            return outcomes
 
-        with ThreadPoolExecutor(CLIENTS) as pool:
-            clients, renames = pool.map(keep_searching, range(CLIENTS)), 0
-            for old, new in cycle((names, names[::-1])):
-                if time.monotonic() >= end:
-                    break
-                rename(editor, old, new)
-                renames += 1
-                time.sleep(0.1)
-            return sum(clients, Counter(renames=renames)), latencies
+def search_outcomes(folder: Path, seconds: float, checkout: Path | None = None) -> list[Counter[str]]:
+    with serving(folder, checkout=checkout) as address:
+        outline = httpx2.get(f"{address}api/corpus", trust_env=False, timeout=60).json()
+        tags = [tag["name"] for tag in outline["tags"] if tag["colour"]]
+        return [asyncio.run(load(address, seconds, tags)) for load in (searches_under_renames, varied_searches)]
+
+
+def show_searches(folder: Path, seconds: float, released: Path | None) -> None:
+    ours, theirs = search_outcomes(folder, seconds), [None, None]
+    if released:
+        with tempfile.TemporaryDirectory() as old:
+            build = ["build", corpus_file("airbnb_boston").resolve(), "--tags", "6", "--out", old]
+            subprocess.run([sys.executable, "-m", "structurer", *build], cwd=released, check=True, capture_output=True)
+            theirs = search_outcomes(Path(old), seconds, released)
+    rows = []
+    for load, own, other in zip(("eight queries, while a tag is renamed", "varied queries"), ours, theirs, strict=True):
+        ratio, faults = other and own["whole"] / other["whole"], own["errors"] + own["half-edited"]
+        rates = own["whole"] / seconds, other and other["whole"] / seconds
+        rows.append(
+            [
+                load,
+                *rates,
+                ratio,
+                own["renames"],
+                faults,
+                other and verdict(ratio >= TIMES_AS_MANY_SEARCHES and not faults),
+            ]
+        )
+    header = ["load", "now", "0.2.0", "ratio", "renames", "errors or half-edited", f"≥ {TIMES_AS_MANY_SEARCHES}×"]
+    show(f"Searches a second, {CLIENTS} clients for {seconds:g} s", header, rows, ".1f")
 
 
 def endpoint_times(address: str) -> dict[str, str]:
@@ -118,8 +196,12 @@ def endpoint_times(address: str) -> dict[str, str]:
     calls: list[tuple[str, object]] = [
         *((path, None) for path in ("corpus", "map", "documents", "tree", "flow.svg", "judging/tags?judge=nobody")),
         *((f"search?q={words}", None) for words in ("parking", "good", "very good", "the")),
+        *(
+            (f"search?q=parking&{more}", None)
+            for more in ("need=Parking is free", "by=tag", "format=concordance", "format=csv")
+        ),
         ("compare", {"queries": [{"text": "parking"}, {"text": "good"}]}),
-        ("xpath", {"expression": "//s[@p < 0.5]", "sample": True}),
+        ("xpath", {"expression": "//s[@p < 0.5]"}),
         ("tag-text", {"text": "A quiet room. The station is near."}),
         ("report.html", None),
     ]
@@ -132,42 +214,43 @@ def endpoint_times(address: str) -> dict[str, str]:
     return times
 
 
-def show(title: str, header: list[str], rows: list[list[object]]) -> None:
-    print(f"\n**{title}**\n\n{tabulate(rows, header, 'pipe', disable_numparse=True)}", flush=True)
+def show_page(corpus: structurer.Corpus) -> None:
+    with serving(corpus.folder.path) as address, chromium() as browser:
+        rows = []
+        for name, times in page_times(browser, address, tag_of_field(corpus, "transit")).items():
+            target = TREEMAP_MILLISECONDS if name.startswith("treemap") else HIGHLIGHT_MILLISECONDS
+            rows.append(
+                [name, statistics.median(times), max(times), target, verdict(statistics.median(times) <= target)]
+            )
+    title = f"airbnb_boston ({len(corpus.chunks):,} chunks) in Chromium, ms over {REPEATS} runs"
+    show(title, ["", "median", "worst", "target", ""], rows, ",.0f")
+
+
+def show_endpoints(folders: list[Path]) -> None:
+    columns = {}
+    for folder in folders:
+        with serving(folder, "--read-only") as address:
+            columns[f"{len(structurer.open_corpus(folder)):,} documents"] = endpoint_times(address)
+    rows = [[f"`{path}`", *(times[path] for times in columns.values())] for path in next(iter(columns.values()))]
+    show("Endpoints, ms: first call / later calls", ["", *columns], rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60, help="how long the clients search")
+    parser.add_argument("--released", type=Path, help="a checkout of 0.2.0, to compare with")
+    parser.add_argument("--seconds", type=float, default=20, help="how long the clients search, for each load")
     parser.add_argument("--large", type=Path, help="a large corpus folder, served read-only, to time as well")
+    parser.add_argument("--only", choices=PARTS, action="append")
     arguments = parser.parse_args()
+    parts = arguments.only or PARTS
     with tempfile.TemporaryDirectory() as scratch:
         corpus = structurer.build(documents_of("airbnb_boston"), scratch, tags=6)
-        with serving(Path(scratch)) as address, chromium() as browser:
-            rows: list[list[object]] = []
-            for name, times in page_times(browser, address, tag_of_field(corpus, "transit")).items():
-                target, median = 1500 if name.startswith("treemap") else 300, statistics.median(times)
-                rows.append([name, f"{median:,.0f}", f"{max(times):,.0f}", target, "yes" if median <= target else "NO"])
-            title = f"airbnb_boston ({len(corpus.chunks):,} chunks) in Chromium, ms over {REPEATS} runs"
-            show(title, ["", "median", "worst", "target", "met"], rows)
-
-        with serving(Path(scratch)) as address:
-            columns = {f"{len(corpus):,} documents": endpoint_times(address)}
-            outcomes, latencies = searches_under_renames(corpus, address, arguments.seconds)
-        is_met = outcomes["name 1"] and outcomes["name 2"] and not outcomes["errors"] + outcomes["half-edited"]
-        counts = [len(latencies), *(outcomes[key] for key in ("renames", "errors", "half-edited"))]
-        show(
-            f"{CLIENTS} clients searching for {arguments.seconds:g} s while a tag is renamed",
-            ["searches", "renames", "errors", "half-edited answers", "median ms", "target", "met"],
-            [[*counts, f"{statistics.median(latencies):,.0f}", "none of either", "yes" if is_met else "NO"]],
-        )
-
-    if arguments.large:
-        with serving(arguments.large, "--read-only") as address:
-            columns[f"{len(structurer.open_corpus(arguments.large)):,} documents"] = endpoint_times(address)
-    paths = next(iter(columns.values()))
-    rows = [[f"`{path}`", *(times[path] for times in columns.values())] for path in paths]
-    show("Endpoints, ms: first call / later calls", ["", *columns], rows)
+        if "page" in parts:
+            show_page(corpus)
+        if "searches" in parts:
+            show_searches(Path(scratch), arguments.seconds, arguments.released)
+        if "endpoints" in parts:
+            show_endpoints([Path(scratch), *filter(None, [arguments.large])])
 
 
 if __name__ == "__main__":
