@@ -1,21 +1,18 @@
 """A corpus as its pictures need it: a sample that fits a treemap, and the flow of chunks along the ladder."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from structurer.arrays import Floats, Ints, count_pairs, take_groups
 from structurer.corpus.corpus import Corpus, TaggedDocument
 from structurer.corpus.rows import column_text
-from structurer.corpus.store import Store
 from structurer.errors import StructurerError, did_you_mean
 from structurer.induction.flow import cluster_stabilities, flow_graph
 from structurer.render.markup import PALETTE, RAMP, colour_of
 from structurer.render.tiling import treemap_rows
-from structurer.text.document import Document
 
 MAPPED_CHUNKS = 60_000
 """Past this, a chunk would get too few pixels to see."""
@@ -35,27 +32,6 @@ def mapped_documents(corpus: Corpus, chunks: int = MAPPED_CHUNKS) -> Ints:
     numbers = numbers[sizes <= max(chunks, sizes[sizes > 0].min())]
     fitting = np.searchsorted(np.cumsum(corpus.chunks.chunk_counts[numbers]), chunks, side="right")
     return np.sort(numbers[: max(fitting, 1)])
-
-
-class _PartOfStore:
-    """The documents of a store, numbered again. It has no index."""
-
-    def __init__(self, store: Store, numbers: Ints) -> None:
-        self._store, self._numbers, self.columns = store, numbers, store.columns
-
-    def ids(self, numbers: Ints) -> list[str]:
-        return self._store.ids(self._numbers[numbers])
-
-    def documents(self, numbers: Ints | None = None) -> Iterator[Document]:
-        return self._store.documents(self._numbers if numbers is None else self._numbers[numbers])
-
-
-def part_of(corpus: Corpus, numbers: Ints) -> Corpus:
-    """These documents, ascending, as a corpus that can be read and queried by XPath, but not by keyword."""
-    if len(numbers) == len(corpus):
-        return corpus
-    table = corpus.chunks.of_documents(numbers)
-    return replace(corpus, store=cast(Store, _PartOfStore(corpus.store, numbers)), chunks=table)
 
 
 def chunk_map(corpus: Corpus, numbers: Ints) -> dict[str, Any]:

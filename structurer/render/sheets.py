@@ -122,7 +122,7 @@ def tables(sheets: Iterable[Sheet], remarks: Iterable[str] = ()) -> Element:
         kinds = ["number" if is_number else "text" for is_number in sheet.numeric]
         head, body = add(add(table, "thead"), "tr"), add(table, "tbody")
         for name, kind in zip(sheet.header, kinds, strict=True):
-            add(add(head, "th", scope="col", class_=kind), "span", name)
+            add(head, "th", name, scope="col", class_=kind)
         for cells in sheet.texts:
             row = add(body, "tr")
             for cell, kind in zip(cells, kinds, strict=True):

@@ -82,7 +82,7 @@ def test_counts_a_concordance_and_a_download(page, shop, priced):
 
     page.get_by_role("button", name="Concordance").click()
     page.get_by_label("Sort by").select_option("right")
-    lines = result.concordance(sort="right", limit=50).to_dicts()
+    lines = result.concordance(70, "right", limit=50).to_dicts()
     expect(page.locator(".concordance a")).to_have_text([line["id"] for line in lines])
     page.locator(".concordance a").nth(2).click()
     expect(page.locator("aside h3")).to_have_text(lines[2]["id"])

@@ -33,6 +33,13 @@ export const problem = (error) => h("p.error", { role: "alert" }, error.message)
 /** For what must not happen twice: the second click of a double click would land on whatever the first one brought. */
 export const singleClick = (act) => (event) => event.detail > 1 || act(event);
 
+/** A table that is too wide, as a confusion matrix soon is, gets upright heads. */
+export function fitSheet(sheet) {
+  if (sheet.scrollWidth <= sheet.clientWidth) return;
+  sheet.classList.add("tight");
+  for (const head of sheet.querySelectorAll("th.number")) fill(head, h("span", {}, head.textContent));
+}
+
 /** `choices` are [value, label] pairs. */
 export function select(choices, value, onchange) {
   const options = choices.map(([own, label]) => h("option", { value: own, selected: own === value }, label));

@@ -1,7 +1,8 @@
 // A document with its fields coloured.
 import { button, h, percent, swatch } from "shared/dom.js";
 
-export const tagAt = (outline, path) => outline.tags.find((tag) => tag.path === path);
+/** By its path, or its name. */
+export const tagAt = (outline, path) => outline.tags.find((tag) => tag.path === path || tag.name === path);
 export const tagLabel = (outline, path) =>
   h("span.tag", { title: path }, swatch(tagAt(outline, path)?.colour), path.split("/").at(-1));
 

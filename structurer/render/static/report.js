@@ -1,4 +1,5 @@
 // The report's treemap, from the data inside the file.
+import { fitSheet } from "shared/dom.js";
 import { createTreemap } from "shared/treemap.js";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -11,3 +12,4 @@ const treemap = createTreemap(document.getElementById("treemap"), {
   change: (options) => treemap.show(Object.assign(chosen, options)),
 });
 treemap.show(chosen);
+document.querySelectorAll(".sheet").forEach(fitSheet);

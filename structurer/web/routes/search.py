@@ -53,6 +53,7 @@ class Search(Asked):
     by: Name | None = Field(None, description="Count the hits by this column, or by `tag`.")
     format: Literal["json", "concordance", "csv"] = "json"
     sort: Literal["rank", "left", "right"] = Field("rank", description="For the concordance.")
+    width: int = Field(40, ge=0, le=1000, description="The characters on each side, in the concordance.")
     distinct: bool = Field(False, description="Give identical texts once.")
     limit: Limit = 20
     offset: Offset = 0
@@ -109,7 +110,7 @@ def _found(corpus: Corpus, query: Search) -> Found:
         favoured=result.favoured,
         hits=[hit.to_dict(show) for hit in hits],
         counts=result.by(query.by).to_dicts() if query.by else None,
-        lines=result.concordance(sort=query.sort, **page).to_dicts() if is_concordance else None,
+        lines=result.concordance(query.width, query.sort, **page).to_dicts() if is_concordance else None,
         uses=result.uses if is_concordance else None,
     )
 

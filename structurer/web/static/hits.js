@@ -4,6 +4,8 @@ import { excerpt, tagLabel } from "shared/reader.js";
 import { link } from "./widgets.js";
 
 const PASSAGES = 3;
+export const SIDE = 70;
+const REASONS = 3;
 const BARS = 40;
 
 /** `open(start)` opens the document at a passage. With `marking`, the hit can be marked right or wrong. */
@@ -31,6 +33,7 @@ export function hitCard(outline, { id, passages, copies = [], why = [] }, open, 
     passages.length > PASSAGES && `${PASSAGES} of ${passages.length} chunks`,
     copies.length > 0 && `and ${counted(copies.length, "document")} with the same text`,
   ];
+  const reasons = why.toSorted((a, b) => Math.abs(b.weight) - Math.abs(a.weight)).map(reasonOf);
   const start = passages[0]?.start ?? 0;
   const onclick = ({ target }) => target.closest("button") || open(start);
   return h(
@@ -43,7 +46,7 @@ export function hitCard(outline, { id, passages, copies = [], why = [] }, open, 
       marking && h("span.marks", {}, mark("Right", "relevant", "irrelevant"), mark("Wrong", "irrelevant", "relevant")),
     ),
     passages.slice(0, PASSAGES).map(passage),
-    why.length > 0 && h("p.note.why", {}, "Why: ", why.map(reasonOf).join(" · ")),
+    why.length > 0 && h("p.note.why", { title: reasons.join("\n") }, "Why: ", reasons.slice(0, REASONS).join(" · ")),
   );
 }
 
@@ -55,7 +58,10 @@ export function concordance(outline, lines, open) {
   function row(line) {
     const id = link("search", { doc: line.id, at: String(line.offset) }, line.id);
     Object.assign(id, { title: `${line.id}, offset ${line.offset}`, onclick: () => (open(line), false) });
-    const parts = [h("span.left", {}, line.left), h("mark", {}, line.match), h("span.right", {}, line.right)];
+    // A side that has its full width was cut, perhaps inside a word.
+    const whole = (side, cut) => ([...side].length < SIDE ? side : side.replace(cut, "")).replace(/\s/g, " ");
+    const [left, right] = [whole(line.left, /^\S{0,20}\s/), whole(line.right, /\s\S{0,20}$/)];
+    const parts = [h("span.left", {}, left), h("mark", {}, line.match), h("span.right", {}, right)];
     return h(
       "tr",
       {},
@@ -69,15 +75,17 @@ export function concordance(outline, lines, open) {
 }
 
 /** A bar for each value of a column. `bars` is "rate", or else they show the hits; `choose` changes that. */
-export function chart(column, counts, menu, bars, choose) {
+export function chart(outline, column, counts, menu, bars, choose) {
   const measure = bars === "rate" ? "rate" : "hits";
   const shown = counts.slice(0, BARS);
   const longest = Math.max(...shown.map((count) => count[measure])) || 1;
+  const isTag = column === "tag" && !outline.columns.includes(column);
+  const label = (value) => (isTag ? tagLabel(outline, value) : value || h("span.note", {}, "no value"));
   const row = (count) =>
     h(
       "tr",
       {},
-      h("td", {}, count.value === "" ? h("span.note", {}, "no value") : count.value),
+      h("td", {}, label(count.value)),
       [number(count.hits), number(count.documents), percent(count.rate)].map((cell) => h("td.number", {}, cell)),
       h("td", {}, h("span.length", { vars: { share: count[measure] / longest } })),
     );

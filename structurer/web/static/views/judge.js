@@ -1,5 +1,5 @@
 // Judging by keyboard, beside the tables that the answers feed.
-import { button, field, fill, h, number, problem, select, singleClick } from "shared/dom.js";
+import { button, field, fill, fitSheet, h, number, problem, select, singleClick } from "shared/dom.js";
 import { marked, slicer, tagLabel } from "shared/reader.js";
 import { get, getElement, post } from "../api.js";
 import { empty, form, judgeName, loader, submit, tabs } from "../widgets.js";
@@ -86,8 +86,7 @@ export async function mount(root, { outline, readOnly, change }) {
     for (let served = 0; served < tablesWanted;) {
       served = tablesWanted;
       await loadTables(() => getElement(`evaluation/${test}.xhtml`));
-      for (const sheet of tables.querySelectorAll(".sheet"))
-        if (sheet.scrollWidth > sheet.clientWidth) sheet.classList.add("tight");
+      tables.querySelectorAll(".sheet").forEach(fitSheet);
     }
     tablesWanted = 0;
   }

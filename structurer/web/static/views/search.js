@@ -2,7 +2,7 @@
 import { button, counted, field, fill, h, number, problem, select, swatch } from "shared/dom.js";
 import { readerHead, readerOf, showCurrent, slicer } from "shared/reader.js";
 import { get, post } from "../api.js";
-import { chart, concordance, hitCard } from "../hits.js";
+import { chart, concordance, hitCard, SIDE } from "../hits.js";
 import { empty, form, judgeName, link, loader, offsetOf, pager, saver, submit, tabs } from "../widgets.js";
 
 export const title = "Search";
@@ -182,7 +182,7 @@ export function mount(root, { outline, readOnly, change }) {
       );
       const open = ({ id, offset: at }) => change({ doc: id, at: String(at) }, { replace: true });
       return [
-        { format: "concordance", sort: asked.sort, offset, limit: LINES },
+        { format: "concordance", sort: asked.sort, width: SIDE, offset, limit: LINES },
         ({ lines, uses }) => [
           h("div.bar", {}, menu, h("span.note", {}, counted(uses, "use"))),
           concordance(outline, lines, open),
@@ -197,7 +197,10 @@ export function mount(root, { outline, readOnly, change }) {
         "Count by",
         select(choices, by, (chosen) => change({ by: chosen })),
       );
-      return [{ by, limit: 0 }, ({ counts }) => chart(by, counts, menu, asked.bars, (bars) => change({ bars }))];
+      return [
+        { by, limit: 0 },
+        ({ counts }) => chart(outline, by, counts, menu, asked.bars, (bars) => change({ bars })),
+      ];
     }
     return [
       { offset, limit: PAGE, distinct: true },
@@ -217,7 +220,9 @@ export function mount(root, { outline, readOnly, change }) {
       asked.q && asked.in.length < 2 && !(asked["not-in"].length || asked.where.length || asked.exact || asked.stem);
     const drawn = asked.in.length ? { a: asked.q, b: asked.q, "b-in": asked.in } : { a: asked.q };
     const marks = asked.relevant.length + asked.irrelevant.length;
-    const favoured = found.favoured.map(({ tag, share }) => `${tag} ${Math.round(100 * share)}%`).join(", ");
+    const favoured = found.favoured
+      .map(({ tag, share }) => `${tag.split("/").at(-1)} ${Math.round(100 * share)}%`)
+      .join(", ");
     const advice = found.anywhere
       ? `${counted(found.anywhere, "document")} match elsewhere.`
       : "Words match whole. End one with * to match its start.";
