@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from structurer.arrays import Ints
@@ -267,7 +268,10 @@ class StoreWriter:
 
 
 def _json(value: object) -> str | None:
-    return json.dumps(value) if value else None
+    try:
+        return msgspec.json.encode(value).decode() if value else None
+    except UnicodeEncodeError:
+        return json.dumps(value)  # Ten times slower, but it can write half a surrogate pair.
 
 
 @contextmanager
