@@ -6,26 +6,35 @@ corrected for chance, so it does not grow with the number of sections: a rare sy
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from structurer.arrays import Floats, Ints, count_pairs, owners_of
+from structurer.arrays import Floats, Ints, count_pairs, owners_of, run_starts
 from structurer.induction.features import Bags
 from structurer.text.headings import Headings, heading_key
 from structurer.text.tokens import Tokens
 
-_SAME = 0.65
+_SAME = 0.5
 """The least score of two headings that mean the same."""
 _WORDING = 0.4
 """What the headings' own words count for, beside the likeness of their sections."""
+_OVERLAP = 2
+"""What the share of the rarer heading's texts that hold both counts against them."""
 _SIDE_BY_SIDE = 0.3
-"""Two fields stand side by side if this share of the rarer one's texts holds both."""
+"""From this share on, they never mean the same."""
+_SUBJECT = 0.5
+"""The share of its text's mean section that is taken from a section, as that is the subject and not the field."""
 _LEAST_FIELD = 0.04
 """The share of the headed texts that a field must stand in."""
-_NEIGHBOURING = 0.35
-_RELATED = 0.6
+_FEW_TEXTS, _FEW_TEXTS_SHARE = 8, 0.15
+"""A small corpus asks for more: this many texts, but never more than this share."""
+_RELATED = 0.5
+"""The least score of two fields that get a parent. The next three add to their likeness."""
+_NEIGHBOURING, _BOTH_SMALL, _SAME_SLOT = 0.35, 0.3, 0.5
+_SMALL = 0.03
 _NEW_LEVEL = 0.15
 """Relatives whose scores differ by less than this share one parent."""
 _MOST_PARENTS = 2
@@ -38,7 +47,7 @@ class Family(NamedTuple):
     members: tuple["Family | int", ...]
     score: float
     outer: int | None = None
-    """The heading, from 0, that stands round all the members in the texts."""
+    """The heading, from 0, that stands round the other members in the texts."""
 
     @property
     def depth(self) -> int:
@@ -67,27 +76,40 @@ class Groups:
     """The known headings, joined step by step. A group has the number of one of its headings, from 0."""
 
     def __init__(self, headings: Headings, tokens: Tokens, bags: Bags) -> None:
-        size, numbers = len(headings.known), tokens.heading_numbers.astype(np.int64) - 1
-        documents, governed = owners_of(tokens.chunk_offsets), numbers >= 0
-        shape = size, len(tokens.texts)
+        self.group_of = np.arange(len(headings.known))
         self._inside = {inner - 1: outer - 1 for inner, outer in headings.inside.items()}
-        self._holds = count_pairs(numbers[governed], documents[governed], shape) > 0
+        # The tables have one more row, for the preambles. In `_follows` it stands for a text's start and end.
+        self._preamble = len(headings.known)
+        size, documents = self._preamble + 1, owners_of(tokens.chunk_offsets)
+        numbers = np.where(tokens.is_preamble, self._preamble, tokens.heading_numbers.astype(np.int64) - 1)
+        counted, shape = numbers >= 0, (size, len(tokens.texts))
+        self._holds = count_pairs(numbers[counted], documents[counted], shape) > 0
         self._headed_texts = int(self._holds.any(axis=0).sum())
-        self._heading_texts = self._holds.sum(axis=1)
+        self._heading_texts = self._holds[:-1].sum(axis=1)
         self._meetings = self._holds.astype(np.int32) @ self._holds.T.astype(np.int32)
-        self.group_of = np.arange(size)
         self._claims = np.full(size, -1)
 
-        filled = governed & ~tokens.is_heading
+        filled = counted & ~tokens.is_heading
         self._words = np.bincount(numbers[filled], np.diff(tokens.token_offsets)[filled], size)
         has_text = count_pairs(numbers[filled], documents[filled], shape) > 0
-        self.is_bare = has_text.sum(axis=1) <= 0.2 * self._heading_texts
+        self.is_bare = has_text[:-1].sum(axis=1) <= 0.2 * self._heading_texts
         """Whether a heading is nearly always followed at once by another."""
-        self._products, self._pairs = _centred_products(bags, np.where(filled, numbers, -1), documents, size)
-        self._wording = wording_likeness(headings.known, headings.known)
-        order, texts = numbers[governed], documents[governed]
-        steps = (order[1:] != order[:-1]) & (texts[1:] == texts[:-1])
-        self._follows = count_pairs(order[:-1][steps], order[1:][steps], (size, size))
+        self._products, self._pairs = _centred_products(tokens, bags, np.where(filled, numbers, -1), size)
+        self._wording = wording_likeness((*headings.known, ""), (*headings.known, ""))
+        governed = tokens.heading_numbers > 0
+        order = np.insert(numbers[governed], np.flatnonzero(run_starts(documents[governed])), self._preamble)
+        self._follows = count_pairs(order, np.roll(order, -1), (size, size))
+        np.fill_diagonal(self._follows, 0)
+
+    @property
+    def is_preamble_a_field(self) -> bool:
+        """Whether the text before the first heading is of a kind of its own, and not a field that lacks its heading."""
+        is_common = self._meetings[self._preamble, self._preamble] >= self._least_texts
+        return bool(is_common and self._sameness(self._preamble, self.alive.tolist()).max() < _SAME)
+
+    @property
+    def _least_texts(self) -> float:
+        return max(_LEAST_FIELD * self._headed_texts, min(_FEW_TEXTS, _FEW_TEXTS_SHARE * self._headed_texts))
 
     @property
     def alive(self) -> Ints:
@@ -116,15 +138,15 @@ class Groups:
                 self._merge(placed[int(scores.argmax())], heading)
             else:
                 placed.append(heading)
-        for heading in np.flatnonzero(self.is_bare & (self._claims < 0))[::-1].tolist():
-            following = self._follows[heading] * (self.group_of != heading)
+        for heading in np.flatnonzero(self.is_bare & (self._claims[:-1] < 0))[::-1].tolist():
+            following = self._follows[heading, :-1] * (self.group_of != heading)
             if following.any():
                 self._merge(int(following.argmax()), heading)
 
     def join_rare(self) -> None:
         """A group that few texts hold is no field, and goes to the field that is most like it."""
         texts = self._meetings.diagonal()
-        least = min(_LEAST_FIELD * self._headed_texts, texts.max())
+        least = min(self._least_texts, texts[self.alive].max())
         is_field = ((texts >= least) & (self._words > 0)) | (self._claims >= 0)
         fields = [group for group in self.alive.tolist() if is_field[group]] or [int(self.alive[0])]
         rare = [group for group in self.alive.tolist() if group not in fields]
@@ -149,41 +171,36 @@ class Groups:
 
     def families(self) -> list[Family | int]:
         """The top of a tree over the groups, each given by its place in `alive`. Inner headings nest first."""
-        alive = self.alive.tolist()
-        nodes: dict[int, Family | int] = {place: place for place in range(len(alive))}
-        under = {place: [place] for place in nodes}
+        nodes: dict[int, Family | int] = {group: place for place, group in enumerate(self.alive.tolist())}
+        joined = deepcopy(self)
+
+        def join(kept: int, gone: int, family: Family) -> None:
+            nodes[kept] = family
+            del nodes[gone]
+            joined._merge(kept, gone)
+
         for inner, outer in sorted(self._inside.items(), key=lambda pair: pair[1] not in self._inside):
-            child, parent = (alive.index(self.group_of[heading]) for heading in (inner, outer))
-            if inner in alive and child != parent and child in nodes and parent in nodes:
+            if inner in nodes and (parent := int(joined.group_of[outer])) != inner:
                 node = nodes[parent]
                 members = node.members if isinstance(node, Family) else (node,)
-                nodes[parent] = Family((*members, nodes.pop(child)), np.inf, outer)
-                under[parent] += under.pop(child)
-
-        relatedness, weights = self._all_relatedness(alive), np.sqrt(self._words[alive] + 1)
-
-        def score(one: int, other: int) -> float:
-            pairs = np.outer(weights[under[one]], weights[under[other]])
-            return float(np.average(relatedness[np.ix_(under[one], under[other])], weights=pairs))
-
-        refused: set[tuple[int, int]] = set()
+                join(parent, inner, Family((*members, nodes[inner]), np.inf, outer))
         while len(nodes) > 2:
-            pairs = [(one, other) for one in nodes for other in nodes if one < other and (one, other) not in refused]
-            best, one, other = max(((score(*pair), *pair) for pair in pairs), default=(0, 0, 0))
-            if best < _RELATED:
+            groups = list(nodes)
+            scores = np.triu(joined._all_relatedness(groups), 1)
+            for place in np.argsort(-scores, axis=None, kind="stable")[: np.count_nonzero(scores >= _RELATED)]:
+                one, other = (groups[number] for number in divmod(place, len(groups)))
+                score = float(scores.flat[place])
+                family = Family((*_members(nodes[one], score), *_members(nodes[other], score)), score)
+                if family.depth <= _MOST_PARENTS:
+                    join(one, other, family)
+                    break
+            else:
                 break
-            family = Family((*_members(nodes[one], best), *_members(nodes[other], best)), best)
-            if family.depth > _MOST_PARENTS:
-                refused.add((one, other))
-                continue
-            nodes[one] = family
-            under[one] += under.pop(other)
-            del nodes[other]
         return list(nodes.values())
 
     def _likeness(self, group: int, others: list[int]) -> Floats:
-        means = self._products[group, others] / np.maximum(self._pairs[group, others], 1)
-        own = np.maximum(self._products.diagonal() / np.maximum(self._pairs.diagonal(), 1), 1e-3)
+        means = self._products[group, others] / np.maximum(self._pairs[group, others], 1e-6)
+        own = np.maximum(self._products.diagonal() / np.maximum(self._pairs.diagonal(), 1e-6), 1e-3)
         correlations = means / np.sqrt(own[group] * own[others])
         # Few sections give a rough correction, which shows as a correlation above 1.
         likeness: Floats = correlations / correlations.max(initial=1) + _WORDING * self._wording[group, others]
@@ -195,11 +212,23 @@ class Groups:
     def _sameness(self, group: int, others: list[int]) -> Floats:
         meetings = self._meetings[group, others]
         overlap = meetings / self._rarer_texts(group, others)
-        return np.where(overlap < _SIDE_BY_SIDE, self._likeness(group, others) - overlap, -np.inf)
+        return np.where(overlap < _SIDE_BY_SIDE, self._likeness(group, others) - _OVERLAP * overlap, -np.inf)
 
     def _relatedness(self, group: int, others: list[int]) -> Floats:
-        neighbouring = (self._follows[group, others] + self._follows[others, group]) / self._rarer_texts(group, others)
-        return self._likeness(group, others) + _NEIGHBOURING * np.minimum(neighbouring, 1)
+        """Relatives are alike, or follow each other, or stand in for each other between the same neighbours."""
+        rarer = self._rarer_texts(group, others)
+        neighbouring = np.minimum((self._follows[group, others] + self._follows[others, group]) / rarer, 1)
+        is_small = self._words < _SMALL * self._words.sum()
+        same_slot = np.zeros(len(others))
+        for neighbours in (self._follows, self._follows.T):
+            shares = neighbours[[group, *others]] / np.maximum(neighbours[[group, *others]].sum(axis=1), 1)[:, None]
+            same_slot += np.sqrt(shares[0] * shares[1:]).sum(axis=1) / 2
+        related: Floats = (
+            self._likeness(group, others)
+            + neighbouring * (_NEIGHBOURING + _BOTH_SMALL * (is_small[group] & is_small[others]))
+            + same_slot * _SAME_SLOT * (1 - self._meetings[group, others] / rarer)
+        )
+        return related
 
     def _all_relatedness(self, groups: list[int]) -> Floats:
         return np.array([self._relatedness(group, groups) for group in groups])
@@ -215,9 +244,10 @@ class Groups:
             table[kept] += table[gone]
             table[:, kept] += table[:, gone]
             table[gone] = table[:, gone] = 0
+        self._follows[kept, kept] = 0
         self._holds[kept] |= self._holds[gone]
         self._meetings[kept] = self._meetings[:, kept] = self._holds[:, self._holds[kept]].sum(axis=1)
-        self._words[kept] += self._words[gone]
+        self._words[kept], self._words[gone] = self._words[kept] + self._words[gone], 0
         self._claims[kept] = max(self._claims[kept], self._claims[gone])
         self.group_of[self.group_of == gone] = kept
 
@@ -227,29 +257,42 @@ def _members(node: Family | int, score: float) -> tuple[Family | int, ...]:
     return node.members if isinstance(node, Family) and node.score - score < _NEW_LEVEL else (node,)
 
 
-def _centred_products(bags: Bags, numbers: Ints, documents: Ints, size: int) -> tuple[Floats, Floats]:
-    """(headings, headings) twice: the sum of the products of their sections, and the number of those products.
+def _centred_products(tokens: Tokens, bags: Bags, numbers: Ints, size: int) -> tuple[Floats, Floats]:
+    """(headings, headings) twice: the weighted sum of the products of their sections, and the sum of those weights.
 
-    A section is a unit vector of features, less the mean section. Sections of one text share its subject, so only
-    those of different texts are multiplied, which also keeps a section's own noise out of its heading's length.
+    `numbers` gives each chunk's heading, or -1. Only sections of different texts are multiplied. That leaves out what
+    they share by their subject, and keeps a section's own noise out of its heading's length.
     """
     chunks = np.flatnonzero(numbers >= 0)
-    codes, section_of_chunk = np.unique(documents[chunks] * size + numbers[chunks], return_inverse=True)
-    features = sparse.csr_array((bags.shares, bags.features, bags.rows), (bags.chunk_count, bags.feature_count))
+    section_codes = owners_of(tokens.chunk_offsets)[chunks] * size + numbers[chunks]
+    codes, section_of_chunk = np.unique(section_codes, return_inverse=True)
+    (texts, headings), places = np.divmod(codes, size), np.arange(len(codes))
     gather = sparse.csr_array((np.ones(len(chunks)), (section_of_chunk, chunks)), (len(codes), bags.chunk_count))
-    sections = (gather @ features).tocoo()
-    rarity = np.log((len(codes) + 1) / (np.bincount(sections.col, minlength=bags.feature_count) + 1))
-    values = np.sqrt(sections.data) * rarity[sections.col]
-    values /= np.sqrt(np.bincount(sections.row, values**2) + 1e-9)[sections.row]
-    texts, headings = np.divmod(codes, size)
+    sections = _unit_rows(gather, bags)
+    # Longer sections count for more, and a stock answer such as "None" for little.
+    weights = np.sqrt(gather @ (np.diff(tokens.token_offsets) * tokens.chunk_weights) + 1e-3)
+    by_heading = sparse.csr_array((weights, (headings, places)), (size, len(codes)))
+    by_text = sparse.csr_array((np.ones(len(codes)), (places, texts)), (len(codes), len(tokens.texts)))
 
-    def products(values: Floats, rows: Ints, columns: Ints) -> Floats:
-        matrix = sparse.csr_array((values, (rows, columns)), (size, columns.max(initial=0) + 1))
-        return np.asarray((matrix @ matrix.T).toarray())
+    text_means = sparse.diags_array(1 / (by_text.T @ weights + 1e-9)) @ by_text.T @ sparse.diags_array(weights)
+    weight_in_text = by_heading @ by_text
+    mixing = by_heading - _SUBJECT * weight_in_text @ text_means
+    # With columns of its own for each text, the same product gives the part that comes from within texts.
+    own_columns = np.unique(texts[sections.row] * bags.feature_count + sections.col, return_inverse=True)[1]
+    apart = sparse.csr_array((sections.data, (sections.row, own_columns)), (len(codes), len(own_columns) + 1))
+    vectors = mixing @ sections
+    sums = (vectors @ vectors.T - mixing @ (apart @ apart.T) @ mixing.T).toarray()
+    totals = by_heading.sum(axis=1)
+    pairs = np.outer(totals, totals) - (weight_in_text @ weight_in_text.T).toarray()
+    means = sums.sum(axis=1) / np.maximum(pairs.sum(axis=1), 1e-6)
+    return sums - pairs * (means[:, None] + means - sums.sum() / max(pairs.sum(), 1e-6)), pairs
 
-    in_one_text = np.unique(texts[sections.row] * bags.feature_count + sections.col, return_inverse=True)[1]
-    rows, counts = headings[sections.row], np.bincount(headings, minlength=size)
-    sums = products(values, rows, sections.col) - products(values, rows, in_one_text)
-    pairs = np.outer(counts, counts) - products(np.ones(len(codes)), headings, texts)
-    means = sums.sum(axis=1) / np.maximum(pairs.sum(axis=1), 1)
-    return sums - pairs * (means[:, None] + means - sums.sum() / max(pairs.sum(), 1)), pairs
+
+def _unit_rows(gather: sparse.csr_array, bags: Bags) -> sparse.coo_array:
+    """The features of the chunks that each row gathers, damped, weighed by their rarity and scaled to length 1."""
+    features = sparse.csr_array((bags.shares, bags.features, bags.rows), (bags.chunk_count, bags.feature_count))
+    rows = (gather @ features).tocoo()
+    rarity = np.log((rows.shape[0] + 1) / (np.bincount(rows.col, minlength=bags.feature_count) + 1))
+    rows.data = np.sqrt(rows.data) * rarity[rows.col]
+    rows.data /= np.sqrt(np.bincount(rows.row, rows.data**2) + 1e-9)[rows.row]
+    return rows

@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Bools, Ints, positions_of
+from structurer.arrays import Bools, Floats, Ints, offsets_of, positions_of
 from structurer.errors import StructurerError, option
 from structurer.induction.context import Context
 from structurer.induction.guiding import claimed_headings, guide_fields, guide_tree, with_guide_notes
@@ -16,7 +16,7 @@ from structurer.induction.joining import Family, Groups
 from structurer.induction.kernels.lanes import padded
 from structurer.induction.model import HeadingTagger, Model
 from structurer.induction.splitting import name_new_tags, split_tagger, with_split
-from structurer.tags.edits import split
+from structurer.tags.edits import rewritten, split
 from structurer.tags.guide import Guide
 from structurer.tags.partitions import FIELDS, HEADINGS, LeafFinder
 from structurer.tags.tree import Cluster, Tag, Tree
@@ -25,105 +25,112 @@ from structurer.text.words import fold_case, is_unspaced, words_of
 from structurer.text.xml_names import RESERVED_TAGS, unused_name, xml_name
 
 _MOST_LEAVES = 24
-_MOST_FREE = 8
-_LEAST_FREE_SHARE = 0.02
-_UNNAMED = 0.35
+_MOST_UNNAMED = 8
+_LEAST_UNNAMED_SHARE = 0.02
+_SELDOM_GOVERNED = 0.35
 """No heading names a cluster if it stands under headings less than this share of the times that it could."""
 _ROUNDS = 3
-_FINISHING_ROUNDS = 5
-_OPEN_WEIGHT = 1.0
-_FIX_FREE = False
-_LONG_NAME_WORDS = 4
+_FINISHING_ROUNDS = 8
+_GUESS_WEIGHT = 0.2
+"""What a chunk teaches if only the model says what it is. At full weight, the many guesses would outvote the headings."""
+_MOST_NAME_WORDS = 4
 
 
 def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) -> tuple[Model, Tree]:
     """The model with the partitions FIELDS and HEADINGS, and a named tree over them."""
     headings, wanted = model.summary.chunker.headings, model.summary.options.tags
     assert headings is not None
-    batch = model.chunks(tokens)
+    chunks = model.chunks(tokens)
     claims = claimed_headings(guide, headings) if guide else {}
-    groups = Groups(headings, tokens, batch.bags)
+    groups = Groups(headings, tokens, chunks.bags)
     groups.join_synonyms(claims)
     groups.join_rare()
-    ladder = model.ladder(batch)
-    room = max(wanted - len(groups.alive), wanted // 4, 1) if wanted else _MOST_FREE
-    free = _free_fields(tokens, ladder[model.summary.cut - 2].argmax(axis=1), ladder[-1].argmax(axis=1), room)
-    groups.join_down_to((wanted or _MOST_LEAVES) - (int(free.max()) + 1))
 
-    field_of_heading = np.searchsorted(groups.alive, groups.group_of)
-    start = np.where(free >= 0, len(groups.alive) + free, -1)
-    size = len(groups.alive) + int(free.max()) + 1
-    model = _with_fields(model, tokens, size, field_of_heading, start, (free >= 0) & _FIX_FREE)
+    ladder = model.ladder(chunks)
+    cut, top = ladder[model.summary.cut - 2].argmax(axis=1), ladder[-1].argmax(axis=1)
+    room = max(wanted - len(groups.alive), wanted // 4, 1) if wanted else _MOST_UNNAMED
+    unnamed = _unnamed_fields(tokens, cut, top, groups.is_preamble_a_field, room)
+    unnamed_count = int(unnamed.max()) + 1
+    groups.join_down_to((wanted or _MOST_LEAVES) - unnamed_count)
+
+    field_of_heading, named_count = np.searchsorted(groups.alive, groups.group_of), len(groups.alive)
+    labels = np.where(unnamed >= 0, named_count + unnamed, -1)
+    model = _with_fields(model, tokens, named_count + unnamed_count, field_of_heading, labels, unnamed >= 0)
     if guide:
         guided = guide_fields(model, guide, tokens, claims)
         field_of_heading, tree = guided.leaf_of_heading, guide_tree(guide, guided.size, FIELDS)
         governing = np.where(guided.is_released, -1, field_of_heading)
         model = _with_fields(model, tokens, guided.size, governing, guided.labels, guided.is_fixed)
         model = with_guide_notes(model, tree, guided.anchors, model.field_posteriors(tokens).argmax(axis=1))
+        tree = _with_headings(tree, field_of_heading, headings.known, groups.is_bare)
     else:
-        tree = _tree(model, tokens, groups)
-    tree = _with_headings(tree, field_of_heading, headings.known, groups.is_bare)
+        fields = model.field_posteriors(tokens).argmax(axis=1)
+        tree = _with_headings(_tree(model, tokens, fields, groups), field_of_heading, headings.known, groups.is_bare)
+        tree = _with_named_parents(tree, np.bincount(fields, np.diff(tokens.token_offsets), len(tree.leaves)))
     summary = replace(model.summary, cut=len(tree.leaves), notes=(*model.summary.notes, _note(tokens, headings.known)))
-    return _split_up_to(replace(model, summary=summary), tree, tokens, wanted or 2)
+    return _completed(replace(model, summary=summary), tree, tokens, wanted or 2)
 
 
 def _note(tokens: Tokens, known: tuple[str, ...]) -> str:
     sizes = np.diff(tokens.token_offsets)
     share = sizes[tokens.heading_numbers > 0].sum() / sizes.sum()
-    return f"The tags follow the texts' headings: {len(known):,} recur, and they govern {share:.0%} of the words."
+    return f"The tags follow the texts' headings. {len(known):,} of them recur, and govern {share:.0%} of the words."
 
 
-def _free_fields(tokens: Tokens, cut: Ints, top: Ints, most: int) -> Ints:
+def _unnamed_fields(tokens: Tokens, cut: Ints, top: Ints, is_preamble_a_field: bool, most: int) -> Ints:
     """For each chunk, its field among those that no heading names, largest first; or -1.
 
-    Such a field is a cluster of the ladder that stays outside the sections, although texts with headings could hold it.
+    Such a field is the part of a cluster of the cut whose finer clusters, at the top rung, stay outside the sections.
     """
     words = np.diff(tokens.token_offsets) * ~tokens.is_heading
-    is_open = (tokens.heading_numbers == 0) & (tokens.new_sections < 0)
-    governed_so_far = np.concatenate([[0], np.cumsum(~is_open)])[tokens.chunk_offsets]
-    in_headed_text = np.repeat(np.diff(governed_so_far) > 0, np.diff(tokens.chunk_offsets))
-    could = np.bincount(top, words) * words[in_headed_text].sum() / words.sum()
-    is_free = is_open & (np.bincount(top, words * ~is_open) < _UNNAMED * could)[top]
-    sizes = np.bincount(cut, words * is_free)
-    kept = [
-        cluster for cluster in np.argsort(-sizes, kind="stable") if sizes[cluster] >= _LEAST_FREE_SHARE * words.sum()
-    ]
+    is_governed = (tokens.heading_numbers > 0) | (tokens.new_sections >= 0)
+    is_headed = np.diff(offsets_of(is_governed)[tokens.chunk_offsets]) > 0
+    headed_words = words[np.repeat(is_headed, np.diff(tokens.chunk_offsets))].sum()
+    could_be_governed = np.bincount(top, words) * headed_words / words.sum()
+    is_unnamed = ~is_governed & (np.bincount(top, words * is_governed) < _SELDOM_GOVERNED * could_be_governed)[top]
+    is_unnamed &= (np.bincount(cut, words * is_unnamed) >= _LEAST_UNNAMED_SHARE * words.sum())[cut]
+
+    # The ladder may have missed a small field that opens the texts.
+    preamble = words[tokens.is_preamble].sum()
+    is_missed = 2 * words[tokens.is_preamble & is_unnamed].sum() < preamble
+    if is_preamble_a_field and is_missed and preamble >= _LEAST_UNNAMED_SHARE * headed_words:
+        cut, is_unnamed = np.where(tokens.is_preamble, cut.max() + 1, cut), is_unnamed | tokens.is_preamble
+    sizes = np.bincount(cut, words * is_unnamed)
+    kept = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
     field_of_cluster = np.full(len(sizes), -1)
-    field_of_cluster[kept[:most]] = np.arange(len(kept[:most]))
-    return np.where(is_free, field_of_cluster[cut], -1)
+    field_of_cluster[kept] = np.arange(len(kept))
+    return np.where(is_unnamed, field_of_cluster[cut], -1)
 
 
 def _with_fields(
-    model: Model, tokens: Tokens, size: int, field_of_heading: Ints, start: Ints, is_fixed: Bools
+    model: Model, tokens: Tokens, size: int, field_of_heading: Ints, labels: Ints, is_fixed: Bools
 ) -> Model:
-    """Fit the fields. A chunk that no heading governs starts in its field of `start`, if that is not -1."""
+    """Fit `size` fields. A chunk that no heading governs starts with its label, unless that is -1."""
     headings = HeadingTagger(field_of_heading)
     governed = headings.fields_of(tokens)
-    start = np.where(governed >= 0, governed, start)
+    labels = np.where(governed >= 0, governed, labels)
+    fixed = np.where((governed >= 0) | is_fixed, labels, -1)
     # Headings are left out, so that the model knows a field by its text and finds it where it has no heading.
     is_text = ~tokens.is_heading
-    text, start, fixed = (
-        tokens.select(is_text),
-        start[is_text],
-        np.where((governed >= 0) | is_fixed, start, -1)[is_text],
-    )
-    weights = (text.chunk_weights * np.where(start >= 0, 1, _OPEN_WEIGHT)).astype(np.float32)
-    context = Context(model.chunks(text), weights, fixed)
-    state = replace(context.start(np.maximum(start, 0), size), posteriors=padded(np.eye(size + 1)[start, :size]))
+    tokens, labels, fixed = tokens.select(is_text), labels[is_text], fixed[is_text]
+    weights = (tokens.chunk_weights * np.where(fixed >= 0, 1, _GUESS_WEIGHT)).astype(np.float32)
+    context = Context(model.chunks(tokens), weights, fixed)
+    known_so_far = padded(labels[:, None] == np.arange(size))
+    state = replace(context.start(np.maximum(labels, 0), size), posteriors=known_so_far)
     tagger = context.tagger(context.refine(state, _ROUNDS), _FINISHING_ROUNDS)
     return replace(model, taggers={**model.taggers, FIELDS: tagger, HEADINGS: headings})
 
 
-def _tree(model: Model, tokens: Tokens, groups: Groups) -> Tree:
+def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups) -> Tree:
     """Field n is the leaf with the id n. Siblings come in the order in which they stand in the texts."""
-    size, labels = model.taggers[FIELDS].cluster_count, model.field_posteriors(tokens).argmax(axis=1)
-    chunk_counts = np.bincount(labels, minlength=size)
-    positions = np.bincount(labels, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets)), size)
+    size = model.taggers[FIELDS].cluster_count
+    chunk_counts = np.bincount(fields, minlength=size)
+    positions = np.bincount(fields, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets)), size)
     parent_ids = count(size + 1)
 
     def place(tag: Tag) -> float:
-        fields = [leaf.id - 1 for leaf in tag.leaves]
-        return float(positions[fields].sum() / max(chunk_counts[fields].sum(), 1))
+        own = [leaf.id - 1 for leaf in tag.leaves]
+        return float(positions[own].sum() / max(chunk_counts[own].sum(), 1))
 
     def grown(nodes: tuple[Family | int, ...]) -> tuple[Tag, ...]:
         return tuple(sorted(map(tag_of, nodes), key=place))
@@ -133,8 +140,8 @@ def _tree(model: Model, tokens: Tokens, groups: Groups) -> Tree:
             return Tag(node + 1, "", clusters=(Cluster(FIELDS, node + 1),))
         name = "" if node.outer is None else _name_of(model.partitions.headings[node.outer])
         # An outer heading with text of its own names the leaf that holds that text.
-        suffix = "-section" if name and not groups.is_bare[node.outer] else ""
-        return Tag(next(parent_ids), name + suffix, grown(node.members))
+        is_taken = node.outer is not None and (not groups.is_bare[node.outer] or name in RESERVED_TAGS)
+        return Tag(next(parent_ids), f"{name}-section" if is_taken else name, grown(node.members))
 
     return Tree(grown((*groups.families(), *range(len(groups.alive), size))))
 
@@ -143,19 +150,32 @@ def _with_headings(tree: Tree, field_of_heading: Ints, known: tuple[str, ...], i
     """Each leaf with its headings' clusters and, unless it has a name, that of its commonest heading."""
     taken = {*RESERVED_TAGS, *(tag.name for tag in tree.tags)}
 
-    def completed(tag: Tag) -> Tag:
-        if tag.children:
-            return replace(tag, children=tuple(map(completed, tag.children)))
-        own = np.flatnonzero(field_of_heading == tag.id - 1).tolist()
-        name = tag.name
+    def completed(tag: Tag) -> list[Tag]:
+        own, name = np.flatnonzero(field_of_heading == tag.id - 1).tolist(), tag.name
         if own and not name:
-            names = [_name_of(known[heading]) for heading in sorted(own, key=is_bare.__getitem__)]
-            short = [name for name in names[:2] if name.count("-") < _LONG_NAME_WORDS]
+            names = [_name_of(known[heading]) for heading in sorted(own, key=lambda heading: is_bare[heading])]
+            short = [name for name in names[:2] if name.count("-") < _MOST_NAME_WORDS]
             name = next((name for name in (*short, *names) if name not in taken), unused_name(names[0], taken))
             taken.add(name)
-        return replace(tag, name=name, clusters=(*tag.clusters, *(Cluster(HEADINGS, heading + 1) for heading in own)))
+        return [replace(tag, name=name, clusters=(*tag.clusters, *(Cluster(HEADINGS, number + 1) for number in own)))]
 
-    return Tree(tuple(map(completed, tree.roots)))
+    return rewritten(tree, completed)
+
+
+def _with_named_parents(tree: Tree, sizes: Floats) -> Tree:
+    """A parent takes a word that its two largest leaves share, or both their names, or that of the larger."""
+    names: dict[int, str] = {}
+    taken = {*RESERVED_TAGS, *(tag.name for tag in tree.tags)}
+    for parent in (tag for tag in reversed(tree.tags) if tag.children and not tag.name):
+        largest = sorted(parent.leaves, key=lambda leaf: -sizes[leaf.id - 1])[:2]
+        one, other = (leaf.name.split("-") for leaf in parent.leaves if leaf in largest)
+        shared = "-".join(word for word in one if word in other and len(word) > 3)
+        is_even = sizes[largest[0].id - 1] < 4 * sizes[largest[1].id - 1]
+        both = "-".join([*one, *other]) if is_even and len(one) + len(other) <= _MOST_NAME_WORDS else ""
+        fitting = (xml_name(name) for name in (shared, both) if name and xml_name(name) not in taken)
+        names[parent.id] = next(fitting, unused_name(f"{largest[0].name}-group", taken))
+        taken.add(names[parent.id])
+    return tree.renamed(names)
 
 
 def _name_of(heading: str) -> str:
@@ -163,20 +183,21 @@ def _name_of(heading: str) -> str:
     return xml_name(("" if all(map(is_unspaced, words)) else "-").join(words))
 
 
-def _split_up_to(model: Model, tree: Tree, tokens: Tokens, wanted: int) -> tuple[Model, Tree]:
-    """Name the tags that have no name. Where the headings give too few leaves, divide the largest by their words."""
-    while True:
+def _completed(model: Model, tree: Tree, tokens: Tokens, wanted: int) -> tuple[Model, Tree]:
+    """Name the tags that have no name. While there are too few leaves, divide the largest by its words."""
+    while len(tree.leaves) < wanted or not all(tag.name for tag in tree.tags):
         leaves = LeafFinder(tree, model.partitions).leaves(model.assign(tokens)[0])
         tree = name_new_tags(tree, tokens, leaves, model.summary.options)
-        missing = wanted - len(tree.leaves)
-        if missing <= 0:
-            return model, tree
-        sizes = np.bincount(leaves, tokens.chunk_weights, len(tree.leaves))
-        for number in np.argsort(-sizes, kind="stable").tolist():
-            parts = min(missing + 1, max(2, round(wanted * sizes[number] / sizes.sum())))
-            if tagger := split_tagger(model, tokens, leaves == number, parts, model.summary.options.seed):
-                model, clusters = with_split(model, tree.leaves[number].clusters, tagger)
-                tree = split(tree, tree.leaves[number], clusters, count(max(tree.by_id) + 1))
-                break
-        else:
-            raise StructurerError(f"These texts do not divide into {wanted} tags. Ask for fewer {option('tags')}.")
+        if len(tree.leaves) < wanted:
+            model, tree = _with_largest_split(model, tree, tokens, leaves, wanted)
+    return model, tree
+
+
+def _with_largest_split(model: Model, tree: Tree, tokens: Tokens, leaves: Ints, wanted: int) -> tuple[Model, Tree]:
+    sizes = np.bincount(leaves, tokens.chunk_weights, len(tree.leaves))
+    for number in np.argsort(-sizes, kind="stable").tolist():
+        parts = min(wanted - len(tree.leaves) + 1, max(2, round(wanted * sizes[number] / sizes.sum())))
+        if tagger := split_tagger(model, tokens, leaves == number, parts, model.summary.options.seed):
+            model, clusters = with_split(model, tree.leaves[number].clusters, tagger)
+            return model, split(tree, tree.leaves[number], clusters, count(max(tree.by_id) + 1))
+    raise StructurerError(f"These texts do not divide into {wanted} tags. Ask for fewer {option('tags')}.")

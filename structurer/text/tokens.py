@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 
 import numpy as np
 
@@ -110,6 +111,13 @@ class Tokens:
                     is_code[self.chunks_between(document, block.start, block.end)] = True
         return is_code
 
+    @cached_property
+    def is_preamble(self) -> Bools:
+        """The chunks before the first section, in the texts that have sections."""
+        before = offsets_of((self.heading_numbers > 0) | (self.new_sections >= 0))
+        at_edges, sizes = before[self.chunk_offsets], np.diff(self.chunk_offsets)
+        return (before[1:] == np.repeat(at_edges[:-1], sizes)) & np.repeat(np.diff(at_edges) > 0, sizes)
+
     def chunks_between(self, document: int, start: int, end: int) -> slice:
         """The chunks that start in a stretch of a document's text."""
         first, last = self.chunk_offsets[document : document + 2]
@@ -160,12 +168,6 @@ def _gap_before(text: str, start: int, kind: str | None) -> Gap:
     return Gap.BLANK_LINE if breaks > 1 else Gap.LINE if breaks else Gap.SPACE
 
 
-class _Numbering(dict[str, int]):
-    def __missing__(self, key: str) -> int:
-        self[key] = number = len(self)
-        return number
-
-
 def _sorted_numbering(words: list[str]) -> tuple[list[str], Ints]:
     """The distinct words, sorted, and the place of each word among them."""
     places = {word: place for place, word in enumerate(sorted(set(words)))}
@@ -193,19 +195,20 @@ def _mark_section(tokens: Tokens, document: int, section: Section) -> None:
 def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int]]]) -> Tokens:
     """Tokenise texts whose chunk bounds are known."""
     # Splitting at spaces is many times faster than matching words, so only each distinct piece is matched.
-    pieces = _Numbering()
+    pieces: dict[str, int] = defaultdict(count().__next__)
+    number_of = pieces.__getitem__
     piece_ids: list[int] = []
     piece_offsets = [0]
     for text, text_bounds in zip(texts, bounds, strict=True):
         for start, end in text_bounds:
-            piece_ids += map(pieces.__getitem__, text[start:end].split())
+            piece_ids += map(number_of, text[start:end].split())
             piece_offsets.append(len(piece_ids))
 
-    spellings = _Numbering()
-    piece_words = [WORD.findall(piece) for piece in pieces]
+    spellings: dict[str, int] = defaultdict(count().__next__)
+    piece_words = [[piece] if piece.isascii() and piece.isalnum() else WORD.findall(piece) for piece in pieces]
     piece_spellings = np.fromiter(map(spellings.__getitem__, chain.from_iterable(piece_words)), np.int64)
     piece_sizes = np.fromiter(map(len, piece_words), np.int64)
-    used = np.array(piece_ids, dtype=np.int64)
+    used = np.fromiter(piece_ids, np.int64, len(piece_ids))
 
     words, word_of_spelling = _sorted_numbering([fold(spelling) for spelling in spellings])
     chunk_count = len(piece_offsets) - 1
