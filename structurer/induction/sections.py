@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, offsets_of, positions_of
+from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, positions_of
 from structurer.errors import StructurerError, option
 from structurer.induction.context import Context
 from structurer.induction.guiding import claimed_headings, guide_fields, guide_tree, with_guide_notes
@@ -32,7 +32,7 @@ _SELDOM_GOVERNED = 0.35
 _ROUNDS = 3
 _FINISHING_ROUNDS = 8
 _GUESS_WEIGHT = 0.2
-"""What a chunk teaches if only the model says what it is. At full weight, the many guesses would outvote the headings."""
+"""The weight of a chunk that only the model tags. At full weight, the many guesses would outvote the headings."""
 _MOST_NAME_WORDS = 4
 
 
@@ -82,10 +82,12 @@ def _unnamed_fields(tokens: Tokens, cut: Ints, top: Ints, is_preamble_a_field: b
 
     Such a field is the part of a cluster of the cut whose finer clusters, at the top rung, stay outside the sections.
     """
-    words = np.diff(tokens.token_offsets) * ~tokens.is_heading
+    # Every text counts the same, or a few long ones of another kind would make a field.
+    words, documents = np.diff(tokens.token_offsets) * ~tokens.is_heading, owners_of(tokens.chunk_offsets)
+    words = words / np.maximum(np.bincount(documents, words), 1)[documents]
     is_governed = (tokens.heading_numbers > 0) | (tokens.new_sections >= 0)
     is_headed = np.diff(offsets_of(is_governed)[tokens.chunk_offsets]) > 0
-    headed_words = words[np.repeat(is_headed, np.diff(tokens.chunk_offsets))].sum()
+    headed_words = words[is_headed[documents]].sum()
     could_be_governed = np.bincount(top, words) * headed_words / words.sum()
     is_unnamed = ~is_governed & (np.bincount(top, words * is_governed) < _SELDOM_GOVERNED * could_be_governed)[top]
     is_unnamed &= (np.bincount(cut, words * is_unnamed) >= _LEAST_UNNAMED_SHARE * words.sum())[cut]
@@ -166,14 +168,15 @@ def _with_named_parents(tree: Tree, sizes: Floats) -> Tree:
     """A parent takes a word that its two largest leaves share, or both their names, or that of the larger."""
     names: dict[int, str] = {}
     taken = {*RESERVED_TAGS, *(tag.name for tag in tree.tags)}
-    for parent in (tag for tag in reversed(tree.tags) if tag.children and not tag.name):
+    for parent in (tag for tag in tree.tags if tag.children and not tag.name):
         largest = sorted(parent.leaves, key=lambda leaf: -sizes[leaf.id - 1])[:2]
         one, other = (leaf.name.split("-") for leaf in parent.leaves if leaf in largest)
         shared = "-".join(word for word in one if word in other and len(word) > 3)
+        both, group = "-".join([*one, *other]), f"{largest[0].name}-group"
         is_even = sizes[largest[0].id - 1] < 4 * sizes[largest[1].id - 1]
-        both = "-".join([*one, *other]) if is_even and len(one) + len(other) <= _MOST_NAME_WORDS else ""
-        fitting = (xml_name(name) for name in (shared, both) if name and xml_name(name) not in taken)
-        names[parent.id] = next(fitting, unused_name(f"{largest[0].name}-group", taken))
+        proposals = [shared, both] if is_even and len(one) + len(other) < _MOST_NAME_WORDS else [shared]
+        fitting = (xml_name(name) for name in (*proposals, group, both) if name and xml_name(name) not in taken)
+        names[parent.id] = next(fitting, unused_name(group, taken))
         taken.add(names[parent.id])
     return tree.renamed(names)
 

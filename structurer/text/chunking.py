@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from statistics import fmean, pstdev
 
 from structurer.errors import StructurerError, did_you_mean, option
-from structurer.text.document import Block, Body
+from structurer.text.document import Block, BlockKind, Body
 from structurer.text.headings import Headings, Section, learn_headings
 from structurer.text.phrases import phrase_cuts
 from structurer.text.sentences import learn_openers, learn_wrap_width, sentence_cuts
@@ -46,10 +46,10 @@ class Chunker:
             _append_pieces(bounds, text, 0, len(text), self._cuts(text, 0, len(text)))
             return bounds, sections
 
-        edges = {edge for block in blocks if block.kind != "bold" for edge in (block.start, block.end)}
+        edges = {edge for block in blocks if block.kind != BlockKind.BOLD for edge in (block.start, block.end)}
         edges.update(edge for section in sections for edge in (section.start, section.heading_end, section.end))
         headings = {section.start for section in sections}
-        code = {block.start for block in blocks if block.kind == "code"}
+        code = {block.start for block in blocks if block.kind == BlockKind.CODE}
         for start, end in pairwise(sorted({0, len(text), *edges})):
             cuts: Iterable[int] = ()
             if start in code and self.marks is None:

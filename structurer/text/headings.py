@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from structurer.text.document import Body
+import regex
+
+from structurer.text.document import BlockKind, Body
 from structurer.text.words import words_of
 
 MAX_HEADINGS = 255
@@ -36,20 +38,22 @@ _FRAMED = re.compile(
     r"(\*\*|__|={2,6}|-{2,}|【|■|◆)[ \t]*(?=[^\W_])[^*=】■◆\r\n]{1,80}?(?:\1|】)[*=-]*+(?:[ \xa0]?[:：])?"
 )
 _ITEM = re.compile(r"[-–—*+•▪●◦►➢✓✔·>|]")
-_NUMBERING = re.compile(r"^\W*+(?:(?:\d{1,2}(?:\.\d{1,2})*[.)]?|[IVX]{1,4}[.)]|[A-Z][.)])\s+)?")
-_ASIDE = re.compile(r"(?<=\w)\s*\([^()]*\)")
+_NUMBERING = re.compile(
+    r"^\W*+(?:(?:\d{1,2}(?:\.\d{1,2})*[.)]?|[IVX]{1,4}[.)]|[A-Z][.)])\s+|[\d一二三四五六七八九十]{1,2}、)?"
+)
+_ASIDE = re.compile(r"(?<=\w)\s?\((?:\w|[\d/ -]+)\)")
 _COLON_AFTER = re.compile(r"[ \xa0\u202f]*+[:：](?:\s?,)?")
 _LABEL_END = re.compile(r":(?![/\\:\d=])(?:\s?,)?|：|—")
 _LAST_BREAK = re.compile(r".*(?:[.!?:][\"”’)]*+[\s,]|[。！？；：\r\n])", re.DOTALL)
 _TOKEN = re.compile(r"\S+")
-_LEAD = re.compile(
-    r"(?:[A-ZÀ-Þ]{3,}(?:[ /&,]+[A-ZÀ-Þ]{2,}){0,5}(?:\.| [-–])?(?= +[A-ZÀ-Þ][a-zà-ÿ ])"
-    r"|[A-ZÀ-Þ][a-zà-ÿ]{2,}(?: [A-Za-zÀ-ÿ]+){0,2}(?:\.| [-–])(?= +[A-ZÀ-Þ\d]))"
+_LEAD = regex.compile(
+    r"(?:\p{Lu}{3,}(?:[ /&,]+\p{Lu}{2,}){0,5}(?:\.| [-–])?(?= +\p{Lu}[\p{Ll} ])"
+    r"|\p{Lu}\p{Ll}{2,}(?: \p{L}+){0,2}(?:\.| [-–])(?= +[\p{Lu}\d]))"
 )
-_LEAD_AFTER_STOP = re.compile(rf"(?<=[.!?] ){_LEAD.pattern}")
+_LEAD_AFTER_STOP = regex.compile(rf"(?<=[.!?] ){_LEAD.pattern}")
 _DIGITS = re.compile(r"\d+")
 _SPACE = re.compile(r"\s*")
-_VALUE = re.compile(r"[^\r\n]{1,60}(?<![.!?:。])(?=\r?\n\s*+(?![-–*+•·\d]))")
+_VALUE = re.compile(r"[^\r\n]{1,50}(?<![.!?:,。])(?=\r?\n\s*+(?![-–*+•·\da-zà-ÿ]))")
 
 
 class Section(NamedTuple):
@@ -64,34 +68,34 @@ class Section(NamedTuple):
     """Whether it stands beside known headings as their equal, and so is likely to be one field."""
 
 
+class _Look(NamedTuple):
+    rank: int
+    """A lower one governs a higher one."""
+    has_colon: bool
+    is_run_in: bool
+
+
 class _Candidate(NamedTuple):
     start: int
     end: int
     key: str
-    rank: int
-    """A lower one governs a higher one."""
-    ending: str
-    """Its last mark, which is part of its look."""
-    is_run_in: bool
+    look: _Look
+    is_faint: bool = False
+    """Ordinary text often looks like this, so it is a heading only if its words are known for one."""
 
     @property
-    def look(self) -> tuple[int, str, bool]:
-        return self.rank, self.ending, self.is_run_in
+    def rank(self) -> int:
+        return self.look.rank
 
     @property
     def is_marked(self) -> bool:
         return self.rank < _BOLD
 
-    @property
-    def is_faint(self) -> bool:
-        """Ordinary text often looks like this, so only a known heading counts."""
-        return self.rank >= _PLAIN and self.is_run_in and self.ending != ":"
-
 
 def bare_heading(heading: str) -> str:
-    """The heading's own words, with no number, aside or marks round them."""
+    """The heading's own words, with no number or marks round them."""
     words = _ASIDE.sub("", _NUMBERING.sub("", heading, count=1))
-    return " ".join(words.split()).rstrip(" :：,.*=_-–—】]■◆#")
+    return " ".join(words.split()).rstrip(" :：,.*=_~-–—】]■◆#")
 
 
 @lru_cache(maxsize=1 << 14)
@@ -122,15 +126,23 @@ class Headings:
     def sections(self, body: Body) -> list[Section]:
         """In the order of their starts."""
         numbers = self.numbers
-        candidates = _candidates(body, numbers) if numbers else list(filter(lambda c: c.is_marked, _marked(body)))
+        if not numbers and not body.blocks:
+            return []
+        candidates = _candidates(body, numbers) if numbers else [each for each in _marked(body) if each.is_marked]
+        looks = _heading_looks(body.text, candidates, numbers)
+        known = numbers if looks else {}
+        if numbers and not looks:
+            # No heading is known here, but a text that sets several apart in one way has headings all the same.
+            set_apart = Counter(each.look for each in candidates if each.rank < _PLAIN and not each.look.is_run_in)
+            looks = {look for look, count in set_apart.items() if count > 1}
+        top_rank = min((look.rank for look in looks), default=0)
         sections = []
-        peers = _peers(body.text, candidates, numbers)
-        top_rank = min((rank for rank, _, _ in peers), default=0)
-        for candidate, end, outer in _extents(body.text, candidates, numbers if peers else (), peers):
-            number = numbers.get(candidate.key, 0) if peers else 0
-            is_peer = candidate.rank == top_rank and candidate.look in peers
+        for candidate, end, outer in _extents(body.text, candidates, known, looks):
+            number = known.get(candidate.key, 0)
+            is_peer = candidate.look in looks and (candidate.rank == top_rank or not candidate.look.is_run_in)
             if number or is_peer or candidate.is_marked:
-                sections.append(Section(candidate.start, candidate.end, end, number or numbers.get(outer, 0), is_peer))
+                number = number or (0 if is_peer else known.get(outer, 0))
+                sections.append(Section(candidate.start, candidate.end, end, number, is_peer))
         return sections
 
 
@@ -167,14 +179,14 @@ def _count_uses(
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
     headed_text = 0
     for number, (text, candidates) in enumerate(texts):
-        peers = _peers(text, candidates, recurring)
-        if set_apart and all(rank >= _PLAIN + _RUN_INTO_PARAGRAPH for rank, _, _ in peers):
+        looks = _heading_looks(text, candidates, recurring)
+        if set_apart and all(look.rank >= _PLAIN + _RUN_INTO_PARAGRAPH for look in looks):
             continue
         for key in recurring.intersection(candidate.key for candidate in candidates):
             uses[key].texts += 1
-        if peers:
+        if looks:
             headed_text += len(text)
-            for candidate, end, outer in _extents(text, candidates, recurring, peers):
+            for candidate, end, outer in _extents(text, candidates, recurring, looks):
                 if candidate.key in recurring:
                     uses[candidate.key].add(number, text, candidate, end, outer)
     return uses, headed_text
@@ -200,8 +212,8 @@ class _Uses:
     def add(self, document: int, text: str, candidate: _Candidate, end: int, outer: str) -> None:
         opening = text[candidate.end : min(end, candidate.end + 200)].strip()
         self.count += 1
-        self.filled += bool(opening) or candidate.rank < _PLAIN or candidate.ending == ":"
-        self.run_in += candidate.is_run_in
+        self.filled += bool(opening) or candidate.rank < _PLAIN or candidate.look.has_colon
+        self.run_in += candidate.look.is_run_in
         self.stands_out |= candidate.rank < _PLAIN
         self.characters += end - candidate.end
         self.openings.add(opening)
@@ -234,7 +246,7 @@ class _Uses:
         return min(self.spellings, key=lambda spelling: (-self.spellings[spelling], spelling))
 
 
-def _peers(text: str, candidates: list[_Candidate], known: Container[str]) -> set[tuple[int, str, bool]]:
+def _heading_looks(text: str, candidates: list[_Candidate], known: Container[str]) -> set[_Look]:
     """The looks of a text's known headings; none if those do not divide the text."""
     found = [candidate for candidate in candidates if candidate.key in known]
     if found and all(candidate.rank >= _PLAIN + _RUN_INTO_PARAGRAPH for candidate in found):
@@ -245,10 +257,10 @@ def _peers(text: str, candidates: list[_Candidate], known: Container[str]) -> se
 
 
 def _extents(
-    text: str, candidates: list[_Candidate], known: Container[str], peers: set[tuple[int, str, bool]]
+    text: str, candidates: list[_Candidate], known: Container[str], looks: set[_Look]
 ) -> list[tuple[_Candidate, int, str]]:
     """Each candidate that counts here, the end of its section, and the key of the known heading round it."""
-    counted = [c for c in candidates if c.is_marked or c.key in known or (c.look in peers and not c.is_faint)]
+    counted = [c for c in candidates if c.is_marked or c.key in known or (c.look in looks and not c.is_faint)]
     ends, outers = [len(text)] * len(counted), [""] * len(counted)
     opened: list[int] = []
     for place, candidate in enumerate(counted):
@@ -263,7 +275,7 @@ def _extents(
             around = counted[opened[-1]].key
             outers[place] = around if around in known else outers[opened[-1]]
         # "Salary: 40,000" says nothing of the lines below it.
-        if candidate.is_run_in and (value := _VALUE.match(text, candidate.end)):
+        if candidate.look.is_run_in and (value := _VALUE.match(text, candidate.end)):
             following = counted[place + 1].start if place + 1 < len(counted) else len(text)
             ends[place] = min(value.end(), following)
         opened.append(place)
@@ -273,20 +285,22 @@ def _extents(
 def _candidates(body: Body, known: Container[str]) -> list[_Candidate]:
     """In order, and apart. Where two overlap, the one of lower rank stays."""
     text = body.text
-    unfit = [block for block in body.blocks if block.kind in ("code", "item")]
+    unfit = [block for block in body.blocks if block.kind in (BlockKind.CODE, BlockKind.ITEM)]
     starts = [block.start for block in unfit]
-    item_starts = {block.start for block in unfit if block.kind == "item"}
-    found = [*_marked(body), *_lines(text, item_starts), *_labels(text, known)]
+    item_starts = {block.start for block in unfit if block.kind == BlockKind.ITEM}
+    found = [*_marked(body), *_lines(text, item_starts, known), *_labels(text, known)]
     kept: list[_Candidate] = []
     for candidate in sorted(found, key=lambda candidate: (candidate.start, candidate.rank, -candidate.end)):
         block = bisect_right(starts, candidate.start) - 1
-        is_unfit = block >= 0 and candidate.start < unfit[block].end
-        if candidate.key and not is_unfit and (not kept or kept[-1].end <= candidate.start):
+        heads_row = candidate.rank < _PLAIN and text.startswith("\t", candidate.end)
+        is_unfit = block >= 0 and candidate.start < unfit[block].end and not heads_row
+        is_nameless = not candidate.key and not candidate.is_marked
+        if not is_unfit and not is_nameless and (not kept or kept[-1].end <= candidate.start):
             kept.append(candidate)
     return kept
 
 
-def _candidate(text: str, start: int, end: int, rank: int) -> _Candidate:
+def _candidate(text: str, start: int, end: int, rank: int, is_faint: bool = False) -> _Candidate:
     """`rank` is a level of markup, or the first rank of the bold or the plain looks."""
     heading = text[start:end]
     is_run_in = not _gap_after(text, end)
@@ -294,10 +308,10 @@ def _candidate(text: str, start: int, end: int, rank: int) -> _Candidate:
         # Where a text is one paragraph, its first label is no grander than the others.
         opens_paragraph = _breaks_before(text, start) > 1 if start else "\n\n" in text or "\n\r\n" in text
         rank += _RUN_INTO_PARAGRAPH * (is_run_in and not opens_paragraph) + (not heading.isupper())
-    ending = heading.rstrip(", *_")[-1:].replace("：", ":").replace("—", ":")
+    has_colon = rank >= _PLAIN and heading.rstrip(", ").endswith((":", "："))
     is_short = len(heading) <= _MAX_CHARACTERS and heading.count(" ") < _MAX_WORDS
     key = heading_key(heading) if is_short or rank < _BOLD else ""
-    return _Candidate(start, end, key, rank, ending if ending == ":" and rank >= _PLAIN else "", is_run_in)
+    return _Candidate(start, end, key, _Look(rank, has_colon, is_run_in), is_faint)
 
 
 def _gap_after(text: str, offset: int) -> int:
@@ -313,51 +327,59 @@ def _breaks_before(text: str, offset: int) -> int:
 
 
 def _marked(body: Body) -> Iterator[_Candidate]:
-    for block in body.blocks:
-        if block.kind == "heading":
-            yield _candidate(body.text, block.start, block.end, min(max(block.level, 1), _BOLD - 1))
-        elif block.kind == "bold":
-            colon = _COLON_AFTER.match(body.text, block.end)
-            # A bold name that opens a sentence is no heading.
-            if colon or _gap_after(body.text, block.end) or not body.text[block.end :][:9].lstrip(" ,")[:1].islower():
-                yield _candidate(body.text, block.start, colon.end() if colon else block.end, _BOLD)
-            elif body.text[block.end - 1] in ":：":
-                yield _candidate(body.text, block.start, block.end, _BOLD)
+    text = body.text
+    for start, end, kind, level in body.blocks:
+        if kind == BlockKind.HEADING:
+            yield _candidate(text, start, end, min(max(level, 1), _BOLD - 1))
+        elif kind == BlockKind.BOLD:
+            if colon := _COLON_AFTER.match(text, end):
+                yield _candidate(text, start, colon.end(), _BOLD)
+            elif text[end - 1] in ":：" or _gap_after(text, end) or text[end : end + 9].lstrip()[:1].isupper():
+                # Writers also stress whole sentences.
+                yield _candidate(text, start, end, _BOLD, is_faint=text[end - 1] in ".!")
 
 
-def _lines(text: str, item_starts: Container[int]) -> Iterator[_Candidate]:
+def _lines(text: str, item_starts: Container[int], known: Container[str]) -> Iterator[_Candidate]:
     """Headings that fill a line or open one."""
     lines = [(line.start(), line.group().rstrip()) for line in _LINE.finditer(text)]
     after_heading = after_fragment = False
     for number, (start, line) in enumerate(lines):
-        end = start + len(line)
-        is_fragment = len(line) <= _MAX_CHARACTERS and line[-1] not in ".,;。"
-        found = None
-        if is_fragment and (hashes := _HASHES.match(line)):
+        end, found = start + len(line), None
+        is_fragment = _is_fragment(line)
+        if len(line) <= _MAX_CHARACTERS and (hashes := _HASHES.match(line)):
             found = _candidate(text, start, end, len(hashes[1]))
         elif is_fragment and (rule := _RULE.match(text, end)):
             found = _candidate(text, start, end, _BOLD)._replace(end=rule.end())
         elif framed := _FRAMED.match(line):
             found = _candidate(text, start, start + framed.end(), _BOLD)
-        elif _ITEM.match(line) or (number + 1 == len(lines) > 1 and is_fragment):
+        elif _ITEM.match(line):
             pass
-        elif is_fragment and len(lines) > 1 and not _LABEL_END.search(line[:-1]):
+        elif is_fragment and number + 1 < len(lines):
             next_start, next_line = lines[number + 1]
-            stands_out = line[-1] in ":：" or line.isupper()
             leads_list = next_start in item_starts or bool(_ITEM.match(next_line))
+            hugs_its_text = _breaks_before(text, start) > _gap_after(text, end)
             # One of a run of short lines is an item, and one right under a heading is what that heading is about.
-            is_apart = not after_fragment or _breaks_before(text, start) > 1
-            if stands_out or leads_list or (is_apart and not after_heading and not line[0].islower()):
+            starts_run = not (after_heading or after_fragment or line[0].islower())
+            if line[-1] in ":：" or line.isupper() or leads_list or (hugs_its_text and not line[0].islower()):
                 found = _candidate(text, start, end, _PLAIN)
+            elif starts_run or (known and heading_key(line) in known):
+                stands_alone = _breaks_before(text, start) > 1 and not _is_fragment(next_line)
+                found = _candidate(text, start, end, _PLAIN, is_faint=not stands_alone)
         elif lead := _LEAD.match(line):
-            found = _candidate(text, start, start + lead.end(), _PLAIN)
+            found = _candidate(text, start, start + lead.end(), _PLAIN, is_faint=True)
             # Only a line that opens with such a label is searched for more, as they look like short sentences.
             for later in _LEAD_AFTER_STOP.finditer(line, lead.end() + 2):
-                yield _candidate(text, start + later.start(), start + later.end(), _PLAIN)
+                yield _candidate(text, start + later.start(), start + later.end(), _PLAIN, is_faint=True)
         if found:
             yield found
-        after_heading = found is not None and not found.is_run_in and number > 0
-        after_fragment = is_fragment and not _LABEL_END.search(line[:-1]) and number > 0
+        # A text's first line may be its title, which stands right above the first heading.
+        after_heading = found is not None and not found.look.is_run_in and number > 0
+        after_fragment = is_fragment and number > 0
+
+
+def _is_fragment(line: str) -> bool:
+    """Whether a line is short, and neither a sentence nor a label with its text."""
+    return len(line) <= _MAX_CHARACTERS and line[-1] not in ".,;。" and not _LABEL_END.search(line[:-1])
 
 
 def _labels(text: str, known: Container[str]) -> Iterator[_Candidate]:
@@ -381,4 +403,4 @@ def _labels(text: str, known: Container[str]) -> Iterator[_Candidate]:
         if opens_line or (len(tokens) <= _MAX_WORDS // 2 and not text[first].islower()):
             starts += whole
         if starts:
-            yield _candidate(text, starts[0], mark.end(), _PLAIN)
+            yield _candidate(text, starts[0], mark.end(), _PLAIN, is_faint=mark.group() == "—")

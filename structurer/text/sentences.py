@@ -8,7 +8,7 @@ from structurer.text.words import fold
 
 CAPITAL = "A-ZÀ-ÖØ-Þ"
 CAPITALISED = rf"[{CAPITAL}][\w\u0300-\u036f]++"
-_CAPITALISED_WORD = re.compile(rf"(?=[{CAPITAL}])\b{CAPITALISED}")
+_CAPITALISED_WORD = re.compile(rf"[{CAPITAL}](?<!\w.)[\w\u0300-\u036f]++")
 _FIRST_WORD = re.compile(rf"\W*+({CAPITALISED})")
 _LEAST_OPENINGS = 4
 _LEAST_SHARE = 0.4
@@ -56,21 +56,21 @@ _EMOJI = r"[\U0001f300-\U0001faff\u2639\u263a\u2764\ufe0f\u200d]"
 _CLOSERS = rf"""(?:["'”’)\]]|[ \u00a0\u202f]?»|\[\d{{1,3}}\]|[*_]{{1,3}}+(?!\w)| ?{_EMOJI}++(?!\w))*+"""
 _TITLE_ENDINGS = "|".join(sorted({title[-3:] for title in _TITLES if title[-3:].isalpha() and len(title) > 2}))
 # Most stops are of this kind, and need no closer look.
-_PLAIN_STOP = rf"[.!?](?= [A-Z])(?<=[a-z]{{3}}.)(?<!(?:{_TITLE_ENDINGS}).)(?! {_STREETS})"
-_CANDIDATES = (
-    # The lookahead lets the scan skip quickly over what can start no candidate.
-    rf"(?=[.!?…。！？؟।\r\n\f\u2028\u2029•▪●◦■►➢✓✔·*\-1-9{CAPITAL}])(?:"
-    rf"(?P<sure>{_PLAIN_STOP}|[。！？؟।]++[」』”’）]*+)"
-    rf"|(?P<stop>\.(?: \.){{2,}}+|[.!?…]++){_CLOSERS}"
-    r"|(?P<line>[\r\n\f\u2028\u2029]\s*+)"
-    r"|(?P<bullet>[•▪●◦■►➢✓✔]|(?<=\s)·|(?<= )(?:-|\*++ ?)(?=[A-ZÀ-Ý][a-zà-ÿ]))"
-    r"|(?<=[.!?],)(?P<label>(?=[A-Z][A-Z /&]{2,60}:)[A-Z])"
-    r"|(?<!\S)(?P<number>\d\d?)(?=[.)] +[A-ZÀ-Ý])"
-    rf"|(?<=[a-zà-ÿ0-9)] )(?P<opener>{'|'.join(sorted(_OPENERS))})(?=[ '’][a-zà-ÿ])"
+_PLAIN_STOP = rf"(?= [A-Z])(?<=[a-z]{{3}}[.!?])(?<!(?:{_TITLE_ENDINGS}).)(?! {_STREETS})"
+_BULLETS = "•▪●◦■►➢✓✔"
+_BREAKS = r"\r\n\f\u2028\u2029"
+# The scan is quick only if the pattern starts with a plain class, so each kind looks back at its first character.
+_CANDIDATE = re.compile(
+    rf"[.!?…。！？؟।{_BREAKS}{_BULLETS}·*\-1-9{CAPITAL}](?:"
+    rf"(?P<sure>{_PLAIN_STOP}|(?<=[。！？؟।])[。！？؟।]*+[」』”’）]*+)"
+    rf"|(?<=[\w\u0300-\u036f)\]] [{CAPITAL}])(?P<capital>[\w\u0300-\u036f]++)(?=[\w/'’-]*+[ '’][a-zà-ÿ])"
+    rf"|(?<=[.!?…])(?P<stop>(?<=\.)(?: \.){{2,}}+|[.!?…]*+){_CLOSERS}"
+    rf"|(?<=[{_BREAKS}])(?P<line>\s*+)"
+    r"|(?<!\S.)(?<=\d)(?P<number>\d?)(?=[.)] +[A-ZÀ-Ý])"
+    r"|(?<=[.!?],[A-Z])(?P<label>)(?=[A-Z /&]{2,60}:)"
+    rf"|(?P<bullet>(?<=[{_BULLETS}])|(?<=\s·)|(?:(?<= -)|(?<= \*)\**+ ?)(?=[A-ZÀ-Ý][a-zà-ÿ])))"
 )
-_CAPITAL_INSIDE = rf"(?<=[\w\u0300-\u036f)\]] )(?P<capital>{CAPITALISED})(?=[\w/'’-]*+ [a-zà-ÿ])"
-_CANDIDATE = re.compile(f"{_CANDIDATES})")
-_CANDIDATE_OR_CAPITAL = re.compile(f"{_CANDIDATES}|{_CAPITAL_INSIDE})")
+_OPENER_IN_TEXT = re.compile(r"[a-zà-ÿ0-9)] \w+[ '’][a-zà-ÿ]")
 _NEXT_WORD = re.compile(r"""(\s*+)["'“‘«(\[]*+(\w{0,30})""")
 _LIST_MARK = re.compile(r"[-–—*+#>]|\(?\w{1,2}[.)]\s")
 _NUMBER = re.compile(r"\d+|\w{1,3}\)")
@@ -91,9 +91,18 @@ def sentence_cuts(
     """Offsets in `text[first:last]` at which a new chunk may start, in order. White space is not trimmed."""
     last_cut, item = first, 0
     line_start = text.rfind("\n", max(0, first - _WRAP_WIDTHS.stop), first) + 1
-    for candidate in (_CANDIDATE_OR_CAPITAL if openers else _CANDIDATE).finditer(text, first, last):
+    for candidate in _CANDIDATE.finditer(text, first, last):
         start, end = candidate.span()
         match candidate.lastgroup:
+            case "sure":
+                cut = end
+            case "capital":
+                word = candidate.group()
+                if word in _OPENERS and _OPENER_IN_TEXT.match(text, start - 2):
+                    cut = start if _token_before(text, start).lower() not in _CONNECTIVES else 0
+                else:
+                    share = openers.get(fold(word)) if openers else None
+                    cut = start if share and _ends_before_opener(_token_before(text, start), share) else 0
             case "stop":
                 cut = end if _stop_ends_sentence(text, candidate, last_cut) else 0
             case "line":
@@ -104,16 +113,8 @@ def sentence_cuts(
                 opens = candidate.group() == "1" and text[max(last_cut, start - 9) : start].strip()[-1:] in ("", ":")
                 goes_on = item > 0 and int(candidate.group()) == item + 1
                 cut, item = (start, int(candidate.group())) if opens or goes_on else (0, item)
-            case "opener":
-                before = _token_before(text, start)
-                cut = start if before.lower() not in _CONNECTIVES else 0
-            case "capital":
-                share = openers.get(fold(candidate.group()))
-                cut = start if share and _ends_before_opener(_token_before(text, start), share) else 0
-            case "bullet" | "label":
-                cut = start
             case _:
-                cut = end
+                cut = start
         if cut:
             last_cut = cut
             yield cut

@@ -1,8 +1,8 @@
 """A batch of texts as flat arrays of chunks and words."""
 
 import re
-from collections.abc import Sequence
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -12,7 +12,7 @@ import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, ranges, take_groups
 from structurer.text.chunking import Chunker
-from structurer.text.document import Block, Body
+from structurer.text.document import Block, BlockKind, Body
 from structurer.text.headings import Section
 from structurer.text.words import WORD, fold
 
@@ -96,7 +96,7 @@ class Tokens:
         """The `Gap` before each chunk."""
         gaps, starts = [], self.bounds[:, 0].tolist()
         for text, blocks, (first, last) in zip(self.texts, self.blocks, pairwise(self.chunk_offsets), strict=True):
-            kinds = {block.start: block.kind for block in blocks if block.kind != "bold"}
+            kinds = {block.start: block.kind for block in blocks if block.kind != BlockKind.BOLD}
             gaps += [_gap_before(text, start, kinds.get(start)) for start in starts[first:last]]
         found = np.array(gaps, dtype=np.uint8)
         found[self.chunk_offsets[:-1][np.diff(self.chunk_offsets) > 0]] = Gap.BLOCK
@@ -107,7 +107,7 @@ class Tokens:
         is_code = np.zeros(self.chunk_count, dtype=np.bool_)
         for document, blocks in enumerate(self.blocks):
             for block in blocks:
-                if block.kind == "code":
+                if block.kind == BlockKind.CODE:
                     is_code[self.chunks_between(document, block.start, block.end)] = True
         return is_code
 
@@ -159,7 +159,7 @@ class Tokens:
 
 
 def _gap_before(text: str, start: int, kind: str | None) -> Gap:
-    if kind == "item" or _BULLET.match(text, start):
+    if kind == BlockKind.ITEM or _BULLET.match(text, start):
         return Gap.ITEM
     if kind:
         return Gap.BLOCK
