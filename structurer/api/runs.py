@@ -19,7 +19,7 @@ from structurer.evaluation.search_test import BY_NEED, IN_TAG, KEYWORD_ONLY, WIT
 from structurer.evaluation.topics import TOPICS_FILE, Qrels, Topic, read_qrels, read_run, read_topics
 from structurer.evaluation.true_fields import TrueFields
 from structurer.query.engine import Engine
-from structurer.query.ranking import Ranking, rank
+from structurer.query.ranking import Ranking, rank_matches
 from structurer.query.results import NO_DOCUMENT
 from structurer.query.stored import queries_folder
 from structurer.reporting import Reporter
@@ -248,8 +248,8 @@ def _topic_runs(engine: Engine, topic: Topic, by_need: bool) -> tuple[Topic, dic
             IN_TAG: _selected(engine, topic) if topic.xpath or topic.xquery else _in_tags(engine, topic, words),
         }
         if ranking and by_need:
-            runs[WITHOUT_TAGS] = Run(topic.need, _ranking(anywhere, topic, with_tags=False).documents)
-            runs[BY_NEED] = Run(topic.need, ranking.documents)
+            runs[WITHOUT_TAGS] = Run(topic.need, _ranking(anywhere, topic, with_tags=False).matches.documents)
+            runs[BY_NEED] = Run(topic.need, ranking.matches.documents)
         return topic, runs
     except StructurerError as error:
         raise StructurerError(f"Topic [{topic.id}]: {error}") from error
@@ -278,12 +278,12 @@ def _in_tags(engine: Engine, topic: Topic, words: str) -> Run:
 
 
 def _ranking(found: SearchResult, topic: Topic, with_tags: bool = True) -> Ranking:
-    corpus, matches = found.corpus, found.matches
+    corpus = found.corpus
     right, wrong = (
         np.array([*corpus.store.numbers(ids).values()], np.int64) for ids in (topic.relevant, topic.irrelevant)
     )
-    hits = matches.numbers, matches.own_scores, matches.positions, found.keywords.words if found.keywords else ()
-    return rank(corpus, *hits, need=topic.need, relevant=right, irrelevant=wrong, with_tags=with_tags)
+    words = found.keywords.words if found.keywords else ()
+    return rank_matches(found.matches, words, need=topic.need, relevant=right, irrelevant=wrong, with_tags=with_tags)
 
 
 def _selected(engine: Engine, topic: Topic) -> Run:

@@ -22,6 +22,7 @@ _SMOOTHING = 5
 _TEMPER, _MOST_WORDS = 0.5, 4
 """A need's words are far from independent: each counts as half a word, and all of them as four at most."""
 _SHORTEST_STEM = 3
+_DENIES, _OPENS_DENIAL = 1, 2
 
 _DENIALS = {
     "ar": "لا ليس ليست لم لن غير بدون دون ممنوع",
@@ -63,11 +64,13 @@ class _Remembered:
     version: str
     leaf_shares: Floats
     """Of all its words."""
-    denials: Ints
-    denying_pairs: Ints
-    """(2, pairs)"""
+    kinds: Ints
+    """For each word, its part in denials. One more entry serves the number -1, which stands for no word."""
+    denying_pairs: list[list[int]]
     lifts: dict[int, Floats] = field(default_factory=dict)
     forms: dict[str, list[int]] = field(default_factory=dict)
+    last_need: "Need | None" = None
+    """A page sends the same need again with each new mark."""
 
 
 _memory: WeakKeyDictionary[Index, _Remembered] = WeakKeyDictionary()
@@ -79,19 +82,22 @@ def _remembered(corpus: Corpus) -> _Remembered:
     if remembered is None or remembered.version != corpus.version:
         rows = index.chunks_at(_spaced(len(index.words), _CORPUS_SAMPLE))
         shares = corpus.leaf_probabilities(rows).sum(axis=0, dtype=np.float64) + 1
-        known = [[index.number(word) for word in denial] for denial in _denials(index.language)]
-        singles, pairs = ([each for each in known if len(each) == size and None not in each] for size in (1, 2))
-        denials = np.array(singles, np.int64).ravel(), np.array(pairs, np.int64).reshape(-1, 2).T
-        remembered = _memory[index] = _Remembered(corpus.version, shares / shares.sum(), *denials)
+        kinds, pairs = np.zeros(index.word_count + 1, np.int8), []
+        for denial in _denials(index.language):
+            numbers = [number for number in map(index.number, denial) if number is not None]
+            if len(numbers) == len(denial):
+                kinds[numbers[0]] = _DENIES if len(numbers) == 1 else _OPENS_DENIAL
+                pairs += [numbers] if len(numbers) == 2 else []
+        remembered = _memory[index] = _Remembered(corpus.version, shares / shares.sum(), kinds, pairs)
     return remembered
 
 
 @dataclass(frozen=True)
 class Need:
     text: str
+    keywords: frozenset[str]
     terms: list[list[int]]
     """For each keyword and then each other word, the numbers of the corpus's words that share its stem."""
-    keyword_count: int
     leaf_weights: Floats
     """How far the other words point to each leaf. They sum to 1."""
     denies: bool
@@ -100,6 +106,14 @@ class Need:
     @classmethod
     def read(cls, corpus: Corpus, text: str, keywords: Collection[str]) -> "Need":
         """`keywords` are folded."""
+        remembered = _remembered(corpus)
+        need = remembered.last_need
+        if need is None or (need.text, need.keywords) != (text, frozenset(keywords)):
+            need = remembered.last_need = cls._read(corpus, text, frozenset(keywords))
+        return need
+
+    @classmethod
+    def _read(cls, corpus: Corpus, text: str, keywords: frozenset[str]) -> "Need":
         if len(text) > MAX_NEED_CHARACTERS:
             raise StructurerError(
                 f"{option('need')} holds at most {MAX_NEED_CHARACTERS:,} characters, not {len(text):,}."
@@ -110,33 +124,24 @@ class Need:
         index, words = corpus.index, [*map(fold, spellings)]
         spelling_of = dict(zip(words, spellings, strict=True))
         own = {tuple(_forms(corpus, spelling_of.get(word, word))): None for word in sorted(keywords)}
-        own.pop((), None)
-        terms, others = dict(own), []
-        for word, spelling in spelling_of.items():
-            number = index.number(word)
-            if any(number in forms for forms in own):
-                continue
-            if number is not None:
-                others.append(number)
-            if forms := _forms(corpus, spelling):
-                terms[tuple(forms)] = None
-        places = [place for place, word in enumerate(words) if any(index.number(word) in forms for forms in own)]
+        numbers = {word: index.number(word) for word in spelling_of}
+        is_keyword = {word: any(number in forms for forms in own) for word, number in numbers.items()}
+        others = [word for word in spelling_of if not is_keyword[word]]
+        terms = own | dict.fromkeys(tuple(_forms(corpus, spelling_of[word])) for word in others)
+        leaf_weights = _leaf_weights(corpus, [number for word in others if (number := numbers[word]) is not None])
+        places = [place for place, word in enumerate(words) if is_keyword[word]]
         denies = _asks_for_denial(words, places, index.language)
-        return cls(text, [*map(list, terms)], len(own), _leaf_weights(corpus, others), denies)
+        return cls(text, keywords, [[*forms] for forms in terms if forms], leaf_weights, denies)
 
 
 def denied(corpus: Corpus, words: Ints) -> Bools:
     """For each row of word numbers, whether it holds a denial."""
     remembered = _remembered(corpus)
-    kinds = np.zeros(corpus.index.word_count + 1, np.int8)
-    # The last entry serves the number -1, which stands for no word.
-    kinds[remembered.denying_pairs[0]] = 2
-    kinds[remembered.denials] = 1
-    found = kinds[words]
-    is_denied: Bools = (found == 1).any(axis=1)
-    rows, places = np.nonzero(found[:, :-1] == 2)
-    pairs = words[rows, places], words[rows, places + 1]
-    is_denied[rows[(np.transpose(pairs)[:, :, None] == remembered.denying_pairs).all(axis=1).any(axis=1)]] = True
+    found = remembered.kinds.take(words)
+    is_denied: Bools = (found == _DENIES).any(axis=1)
+    rows, places = np.divmod(np.flatnonzero(found[:, :-1] == _OPENS_DENIAL), words.shape[1] - 1)
+    for first, second in remembered.denying_pairs if len(rows) else ():
+        is_denied[rows[(words[rows, places] == first) & (words[rows, places + 1] == second)]] = True
     return is_denied
 
 

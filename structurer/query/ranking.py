@@ -4,7 +4,7 @@ It works on the index's arrays, and reads no text unless the corpus has embeddin
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, offset
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError, option
 from structurer.query.need import Need
-from structurer.query.search import rarity, saturated
+from structurer.query.search import Matches, rarity, saturated
 from structurer.query.surroundings import CLOSENESS, Hits
 
 EXAMINED = 1000
@@ -23,6 +23,8 @@ EMBEDDED = 200
 MAX_MARKS = 500
 _DENIED = 0.2
 _LEAST_WEIGHT = 1e-3
+_LEAST_DEVIATION = 0.01
+"""Keeps differences that mean nothing from being blown up."""
 _WHOLE_TEXT, _MEANING, _LIKENESS = 1 / 2, 1 / 2, 1 / 3
 """Beside the passages' 1, each in standard deviations over the hits."""
 _OFFSET_VARIANCE, _TAG_VARIANCE, _WORD_VARIANCE = 4, 2, 16
@@ -47,9 +49,8 @@ class Reason:
 
 @dataclass(frozen=True)
 class Ranking:
-    documents: Ints
-    """Their numbers, best first."""
-    scores: Floats
+    matches: Matches
+    """The same documents, with their new scores."""
     favoured: list[Favoured]
     """The leaves that the need points to more than to the average one, best first."""
     learnt_from: Ints
@@ -61,7 +62,7 @@ class Ranking:
         """The weightiest first. They sum to the document's score."""
         row = int(self._hits.numbers.searchsorted(number))
         if row == len(self._hits.numbers) or self._hits.numbers[row] != number:
-            score = float(self.scores[self.documents == number][0])
+            score = float(self.matches.own_scores[self.matches.numbers.searchsorted(number)])
             return [Reason("keywords", round(score, 4), f"not among the best {EXAMINED:,} by keywords and tags")]
         weighty = [(name, weights[row], tell) for name, (weights, tell) in self._evidence.parts.items()]
         reasons = [
@@ -70,11 +71,8 @@ class Ranking:
         return sorted(reasons, key=lambda reason: -abs(reason.weight))
 
 
-def rank(
-    corpus: Corpus,
-    documents: Ints,
-    scores: Floats,
-    uses: Ints,
+def rank_matches(
+    matches: Matches,
     keywords: Collection[str],
     *,
     need: str = "",
@@ -82,39 +80,44 @@ def rank(
     irrelevant: Ints | None = None,
     with_tags: bool = True,
 ) -> Ranking:
-    """The same documents in a better order, given their BM25 scores and the ascending positions of their matches.
-
-    Marked documents need not be hits. `with_tags=False` serves to measure what the tags add.
-    """
+    """`keywords` are the query's folded words. Marks need not be hits. `with_tags` serves to measure what tags add."""
+    corpus, notes = matches.corpus, list[str]()
     marked, is_right = _marks(corpus, relevant, irrelevant)
-    wanted = Need.read(corpus, need, keywords) if need else None
+    wanted = Need.read(corpus, need, keywords) if need.strip() else None
     weights = wanted.leaf_weights if wanted and with_tags else None
-    if not len(documents):
-        marked, is_right = marked[:0], is_right[:0]
-    rows = corpus.index.chunks_at(uses)
-    first_scores = _first_scores(corpus, documents, scores, rows, weights)
-    order = np.argsort(-first_scores, kind="stable")
-    hits = Hits.of(corpus, np.union1d(documents[order[:EXAMINED]], marked), uses, rows)
-
-    keyword_scores = np.full(len(corpus), np.nan)
-    keyword_scores[documents] = scores
-    is_hit = ~np.isnan(keyword_scores[hits.numbers])
-    evidence = _Evidence(is_hit)
-    notes: list[str] = []
-    if wanted and len(documents):
-        _weigh_need(hits, wanted, weights, evidence, notes)
-    else:
-        plain = evidence.standard(np.nan_to_num(keyword_scores[hits.numbers]))
-        evidence.add("keywords", plain, hits.count_of_uses)
-    if len(marked):
-        _learn(hits, hits.numbers.searchsorted(marked), is_right, with_tags, evidence)
-
-    rest = order[EXAMINED:]
-    rest = rest[~np.isin(documents[rest], marked)] if len(marked) else rest
-    numbers, totals = _in_order(hits.numbers, evidence, marked, is_right, documents[rest], first_scores[rest])
-    if len(rest):
+    numbers, scores = matches.numbers, matches.own_scores
+    if len(numbers) > EXAMINED:
+        scores = scores if weights is None else _quick_scores(matches, weights)
+        numbers = numbers[np.sort(replace(matches, scoring=lambda: scores).best(EXAMINED))]
         notes.append(f"The best {EXAMINED:,} hits by keywords and tags were examined in full, and the others follow.")
-    return Ranking(numbers, totals, _favoured(corpus, weights), marked, notes, hits, evidence)
+    hits = Hits.of(matches, np.union1d(numbers, marked) if len(marked) else numbers)
+    places = matches.numbers.searchsorted(hits.numbers)
+    is_hit = matches.numbers.searchsorted(hits.numbers, side="right") > places
+    evidence, places = _Evidence(is_hit), places[is_hit]
+    if len(places):
+        if wanted:
+            _weigh_need(hits, wanted, weights, evidence, notes)
+        else:
+            plain = np.zeros(len(is_hit))
+            plain[is_hit] = np.log(scores[places] + _LEAST_WEIGHT)
+            evidence.add("keywords", plain - is_hit * plain[is_hit].mean(), hits.count_of_uses)
+        if len(marked):
+            _learn(hits, hits.numbers.searchsorted(marked), is_right, with_tags, evidence)
+    final = (
+        _all_scores(scores, places, evidence, hits.numbers.searchsorted(marked), is_right) if len(places) else scores
+    )
+    return Ranking(replace(matches, scoring=lambda: final), _favoured(corpus, weights), marked, notes, hits, evidence)
+
+
+def rank(corpus, documents, scores, uses, keywords, **options):  # type: ignore
+    from types import SimpleNamespace
+
+    from structurer.query.search import Uses
+
+    chunks = corpus.index.chunks_at(uses)
+    found = {0: Uses(SimpleNamespace(chunks=chunks, places=uses - corpus.index.first_positions[chunks]), None, chunks)}  # type: ignore
+    new = rank_matches(Matches(corpus, documents, found, lambda: scores), keywords, **options)  # type: ignore
+    return SimpleNamespace(documents=new.matches.documents, scores=new.matches.scores, why=new.why, **vars(new))
 
 
 def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tuple[Ints, Bools]:
@@ -128,32 +131,30 @@ def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tu
     return np.array(marked, np.int64), np.array([number in right for number in marked], np.bool_)
 
 
-def _first_scores(corpus: Corpus, documents: Ints, scores: Floats, rows: Ints, weights: Floats | None) -> Floats:
-    """A quick order, which chooses the hits to examine where there are too many."""
-    if weights is None or len(documents) <= EXAMINED or not len(rows):
-        return scores
-    leaves, _ = corpus.assignments(rows)
-    in_tags = np.bincount(corpus.chunks.document_of_chunk[rows], weights[leaves], len(corpus))[documents]
-    logs = np.log(in_tags + _LEAST_WEIGHT)
-    first: Floats = logs / (logs.std() or 1) + _WHOLE_TEXT * scores / (scores.std() or 1)
-    return first
+def _quick_scores(matches: Matches, leaf_weights: Floats) -> Floats:
+    """They choose the hits to examine, where there are too many."""
+    corpus, in_tags = matches.corpus, np.full(len(matches.corpus), _LEAST_WEIGHT)
+    for uses in matches.found.values():
+        weights = leaf_weights.take(corpus.leaves.take(uses.chunks))
+        in_tags += np.bincount(corpus.chunks.document_of_chunk.take(uses.chunks), weights, len(corpus))
+    logs, scores = np.log(in_tags.take(matches.numbers)), matches.own_scores
+    quick: Floats = logs / max(logs.std(), _LEAST_DEVIATION) + scores * (
+        _WHOLE_TEXT / max(scores.std(), _LEAST_DEVIATION)
+    )
+    return quick
 
 
-def _in_order(
-    examined: Ints, evidence: "_Evidence", marked: Ints, is_right: Bools, rest: Ints, rest_scores: Floats
-) -> tuple[Ints, Floats]:
-    """Hits marked right come first and those marked wrong last, whatever was learnt. Ties keep the input's order."""
-    totals, is_hit = evidence.total, evidence.is_hit
-    if len(rest):
-        rest_scores = rest_scores - rest_scores[0] + totals[is_hit].min() - 1
+def _all_scores(quick: Floats, examined: Ints, evidence: "_Evidence", marked: Ints, is_right: Bools) -> Floats:
+    """The hits that were not examined follow the others. Those marked right come first and those marked wrong last."""
+    totals = evidence.total[evidence.is_hit]
+    scores = quick + (totals.min() - 1 - quick.max())
+    scores[examined] = totals
     if len(marked):
-        span = np.ptp(np.concatenate([totals, rest_scores])) + 1
-        moves = np.zeros(len(examined))
-        moves[examined.searchsorted(marked)] = np.where(is_right, span, -span)
+        moves = np.zeros(len(evidence.is_hit))
+        moves[marked] = np.where(is_right, 1, -1) * (np.ptp(scores) + 1)
         evidence.add("mark", moves, lambda row: "marked relevant" if moves[row] > 0 else "marked irrelevant")
-    numbers, scores = np.concatenate([examined[is_hit], rest]), np.concatenate([evidence.total[is_hit], rest_scores])
-    order = np.argsort(-scores, kind="stable")
-    return numbers[order], scores[order]
+        scores[examined] += moves[evidence.is_hit]
+    return scores
 
 
 def _favoured(corpus: Corpus, weights: Floats | None) -> list[Favoured]:
@@ -178,16 +179,16 @@ class _Evidence:
 
     def rescale(self) -> None:
         """To a standard deviation of 1."""
-        deviation = self.total[self.is_hit].std() or 1
+        deviation = max(self.total[self.is_hit].std(), _LEAST_DEVIATION)
         self.parts = {name: (weights / deviation, tell) for name, (weights, tell) in self.parts.items()}
 
     def standard(self, values: Floats, scale_of: Floats | None = None) -> Floats:
-        """Less the hits' mean, over their standard deviation or that of `scale_of`. 0 where the hits do not differ."""
+        """Less the hits' mean, over their standard deviation or that of `scale_of`."""
         count = max(np.count_nonzero(self.is_hit), 1)
         centred = values - values[self.is_hit].sum() / count
         scaled = (centred if scale_of is None else scale_of - scale_of[self.is_hit].sum() / count)[self.is_hit]
         deviation = float(scaled @ scaled / count) ** 0.5
-        return centred / deviation if deviation > 1e-9 else np.zeros(len(values))
+        return centred / max(deviation, _LEAST_DEVIATION)
 
 
 def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _Evidence, notes: list[str]) -> None:
@@ -199,23 +200,24 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     holders = np.array([0, *(min(corpus.index.holders[forms].sum(), len(corpus)) for forms in need.terms)])
     rarities = rarity(corpus, holders)
 
-    def words_among(words: Ints, first_term: int) -> str:
+    def words_among(words: Ints) -> str:
         """Without those that most documents hold, which count for little."""
-        told = (term_of_word[words] >= first_term) & (2 * holders[term_of_word[words]] <= len(corpus))
-        return ", ".join(map(corpus.index.word, dict.fromkeys(words[told].tolist()))) or "no telling word of the need"
+        is_told = (term_of_word[words] > 0) & (2 * holders[term_of_word[words]] <= len(corpus))
+        return (
+            ", ".join(map(corpus.index.word, dict.fromkeys(words[is_told].tolist()))) or "no telling word of the need"
+        )
 
     terms = term_of_word.take(hits.around)
-    uses, places = np.nonzero(terms > need.keyword_count)
-    closeness = np.zeros((len(terms), count))
-    np.maximum.at(closeness, (uses, terms[uses, places]), CLOSENESS[places])
-    _weigh_passages(
-        hits,
-        need,
-        leaf_weights,
-        1 + closeness @ rarities,
-        lambda row: words_among(hits.around[hits.uses_in(row)].ravel(), need.keyword_count + 1),
-        evidence,
-    )
+    is_near = (terms != 0) & (terms != term_of_word.take(corpus.index.words.take(hits.positions))[:, None])
+    found = np.flatnonzero(is_near)
+    uses, places = np.divmod(found, len(CLOSENESS))
+    closeness = np.zeros(len(terms) * count)
+    np.maximum.at(closeness, uses * count + terms.take(found), CLOSENESS.take(places))
+
+    def tell_nearby(row: int) -> str:
+        return words_among(hits.around[hits.uses_in(row)][is_near[hits.uses_in(row)]])
+
+    _weigh_passages(hits, need, leaf_weights, 1 + closeness.reshape(-1, count) @ rarities, tell_nearby, evidence)
 
     terms, offsets = term_of_word.take(hits.words), offsets_of(hits.ends - hits.starts)
     found = np.flatnonzero(terms != 0)
@@ -225,7 +227,7 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     evidence.add(
         "whole text",
         _WHOLE_TEXT * whole,
-        lambda row: words_among(hits.words[offsets[row] : offsets[row + 1]], 1),
+        lambda row: words_among(hits.words[offsets[row] : offsets[row + 1]]),
     )
 
     if corpus.card.summary.options.embeddings:
@@ -243,7 +245,7 @@ def _weigh_passages(
     tell_nearby: Callable[[int], str],
     evidence: _Evidence,
 ) -> None:
-    """A use is worth the product of three factors, and a document the logarithm of the sum over its uses.
+    """A use is worth the product of four factors, and a document the logarithm of the sum over its uses.
 
     Each factor is credited with what it changes once those before it have been applied.
     """
@@ -259,7 +261,7 @@ def _weigh_passages(
 
     worth = np.ones(len(hits.positions))
     factors = {
-        "keywords": (worth, hits.count_of_uses),
+        "keywords": (hits.weights, hits.count_of_uses),
         "tags": (worth if leaf_weights is None else hits.leaves @ leaf_weights + _LEAST_WEIGHT, tell_tags),
         "words nearby": (nearby, tell_nearby),
         "denial": (np.where(hits.is_denied == need.denies, 1, _DENIED), tell_denial),
@@ -292,7 +294,7 @@ def _weigh_meaning(hits: Hits, need: Need, evidence: _Evidence, notes: list[str]
     cosines = np.full(len(hits.numbers), -1.0)
     np.maximum.at(cosines, hits.owners[uses], vectors[1:] @ vectors[0])
     weights = np.zeros(len(hits.numbers))
-    weights[rows] = _MEANING * (cosines[rows] - cosines[rows].mean()) / (cosines[rows].std() or 1)
+    weights[rows] = _MEANING * (cosines[rows] - cosines[rows].mean()) / max(cosines[rows].std(), _LEAST_DEVIATION)
     evidence.add("meaning", weights, lambda row: f"cosine {cosines[row]:.2f} with the need")
 
 

@@ -5,16 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, ranges, run_starts
+from structurer.arrays import Bools, Floats, Ints, run_starts
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.index import BREAK
 from structurer.query.need import DENIAL_AFTER, DENIAL_BEFORE, denied
-from structurer.query.search import rarity
+from structurer.query.search import Matches, rarity
 
 REACH = 16
 _DISTANCES = np.abs(np.arange(-REACH, REACH + 1))
 CLOSENESS = np.maximum(_DISTANCES, 1) ** -0.5
 """The weight of each place round a match."""
+_NEGLIGIBLE = 0.01
+"""The uses of a term this much commoner than another, as in "the ferry", are not looked at."""
 
 
 @dataclass(frozen=True)
@@ -67,17 +69,29 @@ class Hits:
     ends: Ints
     """The positions of each document's words."""
     positions: Ints
-    """For each use, as are `chunks` and `owners`."""
+    """For each use, as are the arrays below."""
     chunks: Ints
     owners: Ints
+    weights: Floats
+    """The rarity of its term, over that of the query's rarest."""
 
     @classmethod
-    def of(cls, corpus: Corpus, numbers: Ints, uses: Ints, chunks: Ints) -> "Hits":
-        starts, ends = corpus.index.first_positions[corpus.chunks.chunk_offsets[np.stack([numbers, numbers + 1])]]
-        first = uses.searchsorted(starts)
-        counts = uses.searchsorted(ends) - first
-        own = ranges(first, counts)
-        return cls(corpus, numbers, starts, ends, uses[own], chunks[own], np.repeat(np.arange(len(numbers)), counts))
+    def of(cls, matches: Matches, numbers: Ints) -> "Hits":
+        corpus, first_positions = matches.corpus, matches.corpus.index.first_positions
+        firsts, ends = corpus.chunks.chunk_offsets.take(numbers), corpus.chunks.chunk_offsets.take(numbers + 1)
+        terms, none = [*matches.found.values()], np.zeros(0, np.int64)
+        rarities = rarity(corpus, np.array([min(len(term.everywhere.chunks), len(corpus)) for term in terms]))
+        rarities /= max((value for value, term in zip(rarities, terms, strict=True) if len(term.chunks)), default=1)
+        own = [term.between(firsts, ends) for term, value in zip(terms, rarities, strict=True) if value >= _NEGLIGIBLE]
+        weights = np.repeat(rarities[rarities >= _NEGLIGIBLE], np.array([len(uses.chunks) for uses in own], np.int64))
+        chunks = np.concatenate([none, *(uses.chunks for uses in own)])
+        places = np.concatenate([none, *(uses.everywhere.places[uses.own_rows] for uses in own)])
+        positions = first_positions.take(chunks) + places
+        if len(own) > 1:
+            positions, order = np.unique(positions, return_index=True)
+            chunks, weights = chunks[order], weights[order]
+        bounds = first_positions.take(firsts), first_positions.take(ends)
+        return cls(corpus, numbers, *bounds, positions, chunks, ends.searchsorted(chunks, side="right"), weights)
 
     def sum(self, of_uses: Floats | None = None) -> Floats:
         return np.bincount(self.owners, of_uses, len(self.numbers))
@@ -99,7 +113,7 @@ class Hits:
         """(uses, 2 * REACH + 1): the words round each use, in its document. The use's own is left out."""
         places = self.positions[:, None] + np.arange(-REACH, REACH + 1)
         words = self.corpus.index.words.take(places, mode="clip")
-        words[(places < self.starts[self.owners, None]) | (places >= self.ends[self.owners, None])] = BREAK
+        np.putmask(words, (places < self.starts[self.owners, None]) | (places >= self.ends[self.owners, None]), BREAK)
         words[:, REACH] = BREAK
         return words
 
@@ -108,7 +122,8 @@ class Hits:
         steps, firsts = np.arange(-DENIAL_BEFORE, DENIAL_AFTER + 1), self.corpus.index.first_positions
         places = self.positions[:, None] + steps
         in_chunk = (places >= firsts[self.chunks, None]) & (places < firsts[self.chunks + 1, None])
-        return denied(self.corpus, np.where(in_chunk, self.around[:, REACH + steps], BREAK))
+        words = self.around[:, REACH - DENIAL_BEFORE : REACH + DENIAL_AFTER + 1]
+        return denied(self.corpus, np.where(in_chunk, words, BREAK))
 
     @cached_property
     def words(self) -> Ints:
