@@ -2,11 +2,10 @@
 
 import base64
 import codecs
-import json
 import re
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,8 +87,10 @@ class TagHistory:
         return line[1] if line else None
 
     def text(self) -> str:
-        fields = {"format": FORMAT_VERSION, **asdict(self)}
-        lines = (f'"{key}": {json.dumps(value, default=sorted)}' for key, value in fields.items())
+        """A field a line, for git."""
+        clusters = {id_: sorted(held) for id_, held in self.clusters.items()}
+        fields = {"format": FORMAT_VERSION, **vars(self), "clusters": clusters}
+        lines = (f'"{key}": {msgspec.json.encode(value).decode()}' for key, value in fields.items())
         return "{\n" + ",\n".join(lines) + "\n}\n"
 
     def catch_up(self, text: str) -> None:
