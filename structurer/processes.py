@@ -6,13 +6,20 @@ loky starts its workers afresh and never runs the main module, so a user's scrip
 import gc
 import multiprocessing
 import os
+import pickle
+import shutil
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib import import_module
 from itertools import chain, islice
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any, TypeVar
 
 from structurer.errors import StructurerError
@@ -22,69 +29,98 @@ _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-_shared: Any = None
+
+
+class Workers:
+    """With no pool, the work is done in this process."""
+
+    def __init__(self, pool: Any = None, count: int = 0, scratch: str = "") -> None:
+        self._pool, self._count, self._scratch = pool, count, scratch
+
+    def map(
+        self, function: Callable[[_Shared, _Task], _Result], shared: _Shared, tasks: Iterable[_Task]
+    ) -> Iterator[_Result]:
+        """`function(shared, task)` for each task, in order. Tasks are taken only a few ahead of their results."""
+        if self._pool is None:
+            yield from (function(shared, task) for task in tasks)
+            return
+        # Through a file, so that each worker reads it once, and none waits for another.
+        with NamedTemporaryFile(dir=self._scratch, delete=False) as file:
+            pickle.dump(shared, file)
+        running: deque[Future[_Result]] = deque()
+        for task in tasks:
+            running.append(self._pool.submit(_run, function, file.name, task))
+            if len(running) > 2 * self._count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+
+@contextmanager
+def started_workers(most: int, module: str) -> Iterator[Workers]:
+    """A worker for each core, up to `most`. They import `module` while the caller prepares their work."""
+    count = min(most, _cores()) if most > 1 else 1
+    if count < 2:
+        yield Workers()
+        return
+
+    from loky import ProcessPoolExecutor
+
+    with TemporaryDirectory(prefix="structurer-", ignore_cleanup_errors=True) as scratch:
+        limits = dict.fromkeys(_THREAD_LIMITS, "1")
+        pool = ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(), scratch, module), env=limits)
+        try:
+            pool.submit(int)  # The first task starts them all.
+            yield Workers(pool, count, scratch)
+        except BrokenExecutor as error:
+            raise StructurerError(
+                "A worker process died, perhaps for lack of memory. Set NUMBA_NUM_THREADS to use fewer cores."
+            ) from error
+        finally:
+            pool.shutdown(kill_workers=True)
 
 
 def in_processes(
     function: Callable[[_Shared, _Task], _Result], shared: _Shared, tasks: Iterable[_Task], least_tasks: int = 2
 ) -> Iterator[_Result]:
-    """`function(shared, task)` for each task, in order. `shared` travels to each worker once.
-
-    Tasks are taken only a few ahead of their results. Fewer than `least_tasks` are not worth starting workers for.
-    """
+    """`Workers.map`, on workers of its own. Fewer than `least_tasks` are not worth starting any for."""
     tasks = iter(tasks)
     first = list(islice(tasks, least_tasks))
-    cores = _cores() if len(first) == least_tasks else 1
-    first += islice(tasks, max(cores - len(first), 0))
-    workers, tasks = min(cores, len(first)), chain(iter(first), tasks)
-    del first
-    if workers < 2:
-        yield from (function(shared, task) for task in tasks)
-        return
-
-    from loky import ProcessPoolExecutor
-
-    limits = dict.fromkeys(_THREAD_LIMITS, "1")
-    pool = ProcessPoolExecutor(workers, initializer=_start, initargs=(shared,), env=limits)
-    running: deque[Future[_Result]] = deque()
-    try:
-        for task in tasks:
-            running.append(pool.submit(_run, function, task))
-            if len(running) > 2 * workers:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    except BrokenExecutor as error:
-        raise StructurerError(
-            "A worker process died, perhaps for lack of memory. Set NUMBA_NUM_THREADS to use fewer cores."
-        ) from error
-    finally:
-        pool.shutdown(kill_workers=bool(running))
+    if len(first) == least_tasks:
+        first += islice(tasks, max(_cores() - least_tasks, 0))
+    with started_workers(len(first) if len(first) >= least_tasks else 0, function.__module__) as workers:
+        yield from workers.map(function, shared, chain(first, tasks))
 
 
 def _cores() -> int:
     from loky import cpu_count
 
-    # A daemon, such as a worker of Dask or of multiprocessing, may have no children.
+    # A daemon, such as a worker of multiprocessing, may have no children.
     if multiprocessing.current_process().daemon:
         return 1
     return min(int(cpu_count()), int(os.environ.get("NUMBA_NUM_THREADS") or cpu_count()))
 
 
-def _start(shared: Any) -> None:
-    global _shared
-    _shared = shared
-    gc.set_threshold(100_000)  # Tasks make many small objects, and hardly any cycles.
+def _start(parent: int, scratch: str, module: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends its workers.
-    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
+    if os.name == "posix":
+        threading.Thread(target=_end_with, args=(parent, scratch), daemon=True).start()
+    gc.set_threshold(100_000)  # Tasks make many small objects, and hardly any cycles.
+    import_module(module)
 
 
-def _end_with(parent: int) -> None:
+def _end_with(parent: int, scratch: str) -> None:
     """A parent that is killed cannot end its workers."""
     while os.getppid() == parent:
         time.sleep(1)
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(1)
 
 
-def _run(function: Callable[[Any, _Task], _Result], task: _Task) -> _Result:
-    return function(_shared, task)
+@lru_cache(1)
+def _loaded(path: str) -> Any:
+    return pickle.loads(Path(path).read_bytes())
+
+
+def _run(function: Callable[[Any, _Task], _Result], shared_path: str, task: _Task) -> _Result:
+    return function(_loaded(shared_path), task)

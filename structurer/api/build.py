@@ -15,7 +15,7 @@ from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus, folder_of, readable_generation
 from structurer.corpus.fitted import FittedTexts, draw_sample, once_each
 from structurer.corpus.folder import Folder, damage_reported
-from structurer.corpus.indexing import Tagging, write_input
+from structurer.corpus.indexing import Tagging, workers_for, write_input
 from structurer.corpus.store import Arrival, Store, writing_store
 from structurer.errors import StructurerError, option
 from structurer.evaluation.judgements import judged_passages
@@ -84,13 +84,14 @@ def _fit_and_tag(
     if guide:
         guide = _with_judgements(guide, folder.path, store, reporter)
         hashes = np.union1d(hashes, np.array([content_hash(each.body.text) for each in guide.judged], dtype=np.int64))
-    model, tree = fit(sample, options, reporter, guide)
-    for note in model.summary.notes:
-        reporter.note(note)
-    model, tags = inherit(folder, store, sample, model, tree, reporter)
-    tags.write(store.generation)
-    tagging = Tagging(model, once_each(store.hashes(), hashes))
-    tagging.index(store, reporter)
+    with workers_for(store, options) as workers:
+        model, tree = fit(sample, options, reporter, guide)
+        for note in model.summary.notes:
+            reporter.note(note)
+        model, tags = inherit(folder, store, sample, model, tree, reporter)
+        tags.write(store.generation)
+        tagging = Tagging(model, once_each(store.hashes(), hashes), workers)
+        tagging.index(store, reporter)
     texts = FittedTexts(hashes, tagging.holders, tagging.holders, markup)
     Fitted(model, tags, tagging.tally, texts).save_model(store.generation)
 

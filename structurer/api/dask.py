@@ -20,6 +20,7 @@ from structurer.corpus.drift import Drift, Tally
 from structurer.corpus.indexing import Tagging
 from structurer.corpus.shards import Shard, ShardFolder
 from structurer.errors import StructurerError, option
+from structurer.processes import Workers
 from structurer.readers.inputs import as_documents, read_documents
 from structurer.reporting import SILENT, Reporter
 from structurer.text.document import Document
@@ -187,7 +188,7 @@ def _write_shard(fitted: Fitted, file: _Input, shard: Path, rows: range) -> tupl
 
     file.check()
     # Dask gives each of its workers its share of the cores.
-    tagging, remarks = Tagging(fitted.model, on_all_cores=False), _Remarks(file.path)
+    tagging, remarks = Tagging(fitted.model, workers=Workers()), _Remarks(file.path)
     fitted.write_folder(shard, documents(), remarks, tagging)
     return tagging.tally, tagging.unknown, remarks.made
 

@@ -116,7 +116,7 @@ class Fitted:
 
 def texts_held(folder: Folder) -> tuple[Ints, Ints]:
     """The hash and the arrival of each text that writing over a folder would delete, as far as they can be read."""
-    hashes, arrivals = [np.empty(0, dtype=np.int64)], [np.empty(0, dtype=np.int64)]
+    held: list[Ints] = [np.empty((2, 0), dtype=np.int64)]
     generations = folder.old_generations()  # With no sound pointer, any of them may be the corpus.
     if folder.current():
         try:
@@ -127,10 +127,9 @@ def texts_held(folder: Folder) -> tuple[Ints, Ints]:
             generations = []
     for generation in generations:
         with suppress(StructurerError), damage_reported(generation), closing(Store(generation)) as store:
-            found = store.hashes(), store.arrivals()
-            hashes.append(found[0])
-            arrivals.append(found[1])
-    return np.concatenate(hashes), np.concatenate(arrivals)
+            held.append(np.stack([store.hashes(), store.arrivals()]))
+    hashes, arrivals = np.hstack(held)
+    return hashes, arrivals
 
 
 def apply(

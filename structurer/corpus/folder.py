@@ -143,7 +143,7 @@ class Folder:
     def current(self) -> Path | None:
         """The generation that the pointer names, if there is a sound pointer."""
         pointer = self._pointer()
-        return pointer and self.path / _GENERATIONS / pointer.generation
+        return self.path / _GENERATIONS / pointer.generation if pointer else None
 
     @property
     def is_outdated(self) -> bool:

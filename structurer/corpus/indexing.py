@@ -7,7 +7,7 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -24,7 +24,8 @@ from structurer.corpus.index import Index, Segment, merge_indexes, writing_index
 from structurer.corpus.store import STORE_FILE, Arrival, Store, writing_store
 from structurer.errors import StructurerError
 from structurer.induction.model import Model
-from structurer.processes import in_processes
+from structurer.induction.options import FitOptions
+from structurer.processes import Workers, in_processes, started_workers
 from structurer.reporting import Reporter
 from structurer.text.document import Body, Document
 from structurer.text.tokens import Tokens, tokenise, tokenise_chunks
@@ -121,7 +122,8 @@ class Tagging:
 
     task_kind = Task
 
-    def __init__(self, model: Model, counted: Bools | None = None, on_all_cores: bool = True) -> None:
+    def __init__(self, model: Model, counted: Bools | None = None, workers: Workers | None = None) -> None:
+        """With no `workers`, it starts its own where the texts are many."""
         self.model, self.tally = model, Tally()
         self.unknown: Counter[str] = Counter()
         """The commonest words that the model lacks."""
@@ -131,7 +133,7 @@ class Tagging:
         """Gives the table of some texts by their numbers, where they need no tagging."""
         self._counted = counted
         # An embedding model uses all cores by itself, and is too large to load in each worker.
-        self._on_all_cores = on_all_cores and not model.summary.options.embeddings
+        self._workers = Workers() if model.summary.options.embeddings else workers
 
     def table(self, bodies: Iterable[Body]) -> ChunkTable:
         return ChunkTable.joined([outcome.table for outcome in self._outcomes(bodies, is_indexed=False)])
@@ -152,10 +154,10 @@ class Tagging:
 
     def _outcomes(self, bodies: Iterable[Body], is_indexed: bool) -> Iterator[_Outcome]:
         tasks = self._tasks(bodies, is_indexed)
-        if self._on_all_cores:
-            outcomes = in_processes(_work, self.model, tasks, _BATCHES_WORTH_WORKERS)
+        if self._workers:
+            outcomes = self._workers.map(_work, self.model, tasks)
         else:
-            outcomes = (_work(self.model, task) for task in tasks)
+            outcomes = in_processes(_work, self.model, tasks, _BATCHES_WORTH_WORKERS)
         for outcome in outcomes:
             self.tally.include(outcome.tally)
             self.unknown.update(outcome.unknown)
@@ -169,6 +171,13 @@ class Tagging:
             counted = np.zeros(len(batch), dtype=np.bool_) if self._counted is None else self._counted[numbers]
             yield self.task_kind(batch, counted, is_indexed, self.known(numbers) if self.known else None)
             first += len(batch)
+
+
+def workers_for(store: Store, options: FitOptions) -> AbstractContextManager[Workers]:
+    """Workers to tag a store's documents with, if those are many. They get ready while the model is fitted."""
+    batch_count = (store.generation / STORE_FILE).stat().st_size // _BATCH_CHARACTERS
+    is_worth_it = batch_count >= _BATCHES_WORTH_WORKERS and not options.embeddings
+    return started_workers(batch_count if is_worth_it else 0, __name__)
 
 
 def _write_first_copies(store: Store) -> None:
