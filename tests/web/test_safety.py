@@ -12,7 +12,7 @@ from structurer.web.service import Lender
 from structurer.web.settings import REQUEST_BYTES
 
 TOKEN = "sixteen-letters!"
-RUNAWAY = "count(//s[count(//s[count(//s) > 0]) > 0])"
+RUNAWAY = "some $a in //s, $b in //s, $c in //s satisfies string($a) = concat($b, $c, '?')"
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_runaway_xpath_is_stopped_while_others_go_on(client_of, leaflets):
 
 def test_a_greedy_xpath_is_stopped(client):
     greedy = "let $a := string(/corpus) return string-length(string-join((1 to 5000) ! $a))"
-    assert "2 GB of memory" in client.post("xpath", json={"expression": greedy}).json()["error"]
+    assert "needs more memory" in client.post("xpath", json={"expression": greedy}).json()["error"]
     wordy = "let $a := string(/corpus) return (1 to 40) ! $a"
     assert "over 16 MB" in client.post("xpath", json={"expression": wordy}).json()["error"]
 
@@ -124,7 +124,7 @@ def test_a_long_queue_is_refused_at_once():
         ("search?q=a&in=x", None, 400, "This endpoint takes no `in`."),
         ("search?q=a&limit=1001", None, 400, "`limit` should be less than or equal to 1000."),
         ("search?q=a&offset=-1", None, 400, "offset"),
-        ("search?q=a&where=city", None, 400, "COLUMN=VALUE"),
+        ("search?q=a&where=city", None, 400, "takes a condition"),
         ("search?q=a&limit=x", None, 400, "`limit` should be a valid integer."),
         ("document", None, 400, "Give `id`."),
         ("document?id=%00", None, 404, "no document"),

@@ -14,11 +14,11 @@ from structurer.api.evaluate import evaluate_search
 from structurer.render.report import write_report
 from structurer.web import service
 from tests.query.support import require_basex
+from tests.web.test_safety import RUNAWAY, TOKEN
 
 pytestmark = pytest.mark.slow
 MARKUP = "</script><img src=x onerror=alert(1)><b class=injected>&amp;<!--"
-TOKEN = "sixteen-letters!"
-RUNAWAY = "count(//s[count(//s[count(//s) > string-length(.)]) > string-length(.)])"
+
 # The white pixels that lie well inside a white patch.
 WHITE = """(canvas) => {
     const { data, width } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -249,7 +249,7 @@ def test_a_slow_xpath_runs_once_and_is_stopped(page, site_of, leaflets):
         page.goto(f"{site}#query")
         # More runs than there are workers: had Stop left them running, the last query would find none free.
         for runs in (1, 2, 3):
-            page.get_by_label("XPath", exact=True).fill(f"{RUNAWAY} + {runs}")
+            page.get_by_label("XPath", exact=True).fill(f"({RUNAWAY}, {runs})")
             for _ in range(8 if runs == 1 else 1):
                 page.get_by_role("button", name="Run").click()
             expect(page.get_by_role("status")).to_have_text("Running…")

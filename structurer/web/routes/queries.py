@@ -14,7 +14,7 @@ from structurer.api.evaluate import score_hits
 from structurer.errors import StructurerError
 from structurer.evaluation.search_test import RunScore
 from structurer.query.stored import Variable, stored_queries, stored_query
-from structurer.web.guard import answer
+from structurer.web.guard import Refused, answer
 from structurer.web.routes.fields import Body, Limit, Name, Offset
 from structurer.web.selection import Selection
 from structurer.web.service import Served, Snapshot
@@ -103,6 +103,8 @@ async def compare(service: Served, request: Request, comparison: Comparison) -> 
     """What one or two queries select, their overlap and, given a topic, their precision and recall."""
     snapshot = await run_in_threadpool(service.snapshot)
     corpus = snapshot.corpus
+    if comparison.topic and comparison.topic not in (topic.id for topic in await run_in_threadpool(service.topics)):
+        raise Refused(404, f"There is no topic '{comparison.topic}'.")
 
     async def selection(query: Compared) -> Selection:
         if query.kind == "keywords":
