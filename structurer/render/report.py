@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 from typing import BinaryIO
 
-from structurer.api.describe import TagDescription, describe
+from structurer.api.describe import Description, TagDescription, describe
 from structurer.api.evaluate import quick_search_test, quick_tag_test
 from structurer.corpus.corpus import Corpus, as_corpus
 from structurer.errors import StructurerError
@@ -41,7 +41,6 @@ def write_report(
     nonce = content_digest(data_text)
     policy = f"default-src 'none'; style-src '{content_digest(style)}'; script-src 'nonce-{nonce}'"
     name = escape(printable(summary.name))
-    sheet = Sheet("", ["tag", "chunks", "share", "words", "typical chunk"], [*_tag_rows(description.tags)])
     page = f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="{policy}; base-uri 'none'; form-action 'none'">
@@ -50,7 +49,7 @@ def write_report(
 <p class="note">{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(corpus.tree.leaves)} leaf tags.</p>
 <h2>Flow graph and tree</h2><div class="figures"><figure>{graph}</figure><figure>{tree}</figure></div>
 <h2>Treemap</h2><div id="treemap"></div><noscript>The treemap needs JavaScript.</noscript>
-<h2>Tags</h2>{serialised(tables([sheet], description.notes))}
+<h2>Tags</h2>{_tag_table(description)}
 {"".join(_tests(corpus, topics))}
 <script type="application/json" id="data">{data_text}</script>
 <script type="importmap" nonce="{nonce}">{_import_map()}</script>
@@ -91,10 +90,21 @@ def _tests(corpus: Corpus, topics: str | Path | None) -> Iterator[str]:
             yield serialised(tables([], [f"Not run. {error}".replace(f" {corpus.folder.path}", " DIR")]))
 
 
-def _tag_rows(tags: Sequence[TagDescription]) -> Iterator[list[Cell]]:
+def _tag_table(description: Description) -> str:
+    tags = [*_flattened(description.tags)]
+    header = ["tag", "chunks", "share", "words", "typical chunk"]
+    rows: list[list[Cell]] = [[t.path, t.chunks, t.share, ", ".join(t.words), "".join(t.typical[:1])] for t in tags]
+    sheets = [Sheet("", header, rows)]
+    if headed := [[tag.path, ", ".join(use.heading for use in tag.headings)] for tag in tags if tag.headings]:
+        sheets.append(Sheet("Headings", ["tag", "its headings"], headed))
+    doubts = [f"'{tag.name}' is doubtful: {doubt}" for tag in tags for doubt in tag.doubts]
+    return serialised(tables(sheets, [*doubts, *description.notes]))
+
+
+def _flattened(tags: Sequence[TagDescription]) -> Iterator[TagDescription]:
     for tag in tags:
-        yield [tag.path, tag.chunks, tag.share, ", ".join(tag.words), "".join(tag.typical[:1])]
-        yield from _tag_rows(tag.children)
+        yield tag
+        yield from _flattened(tag.children)
 
 
 def _import_map() -> str:

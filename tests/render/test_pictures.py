@@ -45,12 +45,26 @@ def test_words_stay_text_in_a_picture():
 
 def test_the_command_writes_the_same_pictures_in_the_report_and_in_files(run, leaflets, tmp_path):
     report, flow, tree = (tmp_path / name for name in ("r.html", "f.svg", "t.svg"))
-    run("report", leaflets.folder.path, "--out", report, "--flow", flow, "--tree", tree, "--share", 0.9)
+    run(
+        "report",
+        leaflets.folder.path,
+        "--out",
+        report,
+        "--flow",
+        flow,
+        "--tree",
+        tree,
+        "--share",
+        0.9,
+        "--topics",
+        "leaflets",
+    )
     page = report.read_text("utf-8")
     for file, expected in ((flow, flow_svg(leaflets, 0.9)), (tree, tree_svg(leaflets))):
         assert file.read_text("utf-8").strip() == expected
         assert expected in page
     assert "Test 1: each tag" in page
+    assert "nDCG@10" in page
 
 
 def test_a_report_says_why_a_test_was_not_run_but_not_where_the_corpus_is(leaflets, tmp_path):

@@ -77,6 +77,18 @@ def test_xpath_and_xquery_reach_nothing_outside_the_corpus(client, tmp_path):
     assert client.post("xquery/tag-order", json={"source": "1"}).status_code == 400
 
 
+@pytest.mark.parametrize("name", ["id", "need", "q", "tag", "where", "judge"])
+def test_a_saved_topic_cannot_bring_a_query_with_it(client_of, own_leaflets, name):
+    client, topic = client_of(own_leaflets), {"id": "own", "q": "lagoon", "need": "A lagoon", "judge": "a test"}
+    smuggled = {"id": "a]", "tag": own_leaflets.tree.leaves[0].name, "where": "id!=a"}.get(
+        name, "a"
+    ) + "\nxquery = a.xq\n"
+    answer = client.post("topics", json=topic | {name: [smuggled] if name in ("tag", "where") else smuggled})
+    assert answer.status_code in (200, 400)
+    saved = client.app.state.service.topics()
+    assert [bool(each.xquery) for each in saved] == [False] * (answer.status_code == 200)
+
+
 def test_a_runaway_xpath_is_stopped_while_others_go_on(client_of, leaflets):
     client = client_of(leaflets, xpath_seconds=3)
 

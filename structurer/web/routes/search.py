@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
@@ -83,7 +84,10 @@ class Found:
 @router.get("/search", response_model=Found)
 async def search(service: Served, query: Annotated[Search, Query()]) -> Response:
     """The documents that match, best first, and how many would be found inside each tag."""
-    return await service.in_turn(lambda: _searched(service.snapshot(), query))
+    # These may read every hit, and must not hold up the quick ones.
+    is_slow = query.format != "json" or query.by is not None
+    run = run_in_threadpool if is_slow else service.in_turn
+    return await run(lambda: _searched(service.snapshot(), query))
 
 
 def _searched(snapshot: Snapshot, query: Search) -> Response:

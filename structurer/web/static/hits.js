@@ -1,7 +1,7 @@
 // What a search finds, in three shapes: a card for each hit, a concordance, and counts as a chart.
 import { button, counted, field, h, number, percent, select, singleClick } from "shared/dom.js";
 import { excerpt, tagLabel } from "shared/reader.js";
-import { link } from "./widgets.js";
+import { link, pager } from "./widgets.js";
 
 const PASSAGES = 3;
 export const SIDE = 70;
@@ -74,11 +74,10 @@ export function concordance(outline, lines, open) {
   return h("div.sheet", {}, h("table.concordance", {}, h("tr", {}, heads), lines.map(row)));
 }
 
-/** A bar for each value of a column. `bars` is "rate", or else they show the hits; `choose` changes that. */
-export function chart(outline, column, counts, menu, bars, choose) {
+/** A bar for each value of a column, a page of them at a time. `bars` is "rate", or else they show the hits. */
+export function chart(outline, counts, { by: column, bars = "", offset }, change) {
   const measure = bars === "rate" ? "rate" : "hits";
-  const shown = counts.slice(0, BARS);
-  const longest = Math.max(...shown.map((count) => count[measure])) || 1;
+  const longest = counts.reduce((most, count) => Math.max(most, count[measure]), 0) || 1;
   const isTag = column === "tag" && !outline.columns.includes(column);
   const label = (value) => (isTag ? tagLabel(outline, value) : value || h("span.note", {}, "no value"));
   const row = (count) =>
@@ -90,13 +89,25 @@ export function chart(outline, column, counts, menu, bars, choose) {
       h("td", {}, h("span.length", { vars: { share: count[measure] / longest } })),
     );
   const heads = [h("th", {}, column), ["hits", "documents", "rate", ""].map((head) => h("th.number", {}, head))];
+  const columns = [...new Set(["tag", ...outline.columns])].map((name) => [name, name]);
   const measures = [
     ["", "hits"],
     ["rate", "rate"],
   ];
   return [
-    h("div.bar", {}, menu, field("Bars show", select(measures, bars ?? "", choose))),
-    h("div.sheet.counts", {}, h("table.chart", {}, h("tr", {}, heads), shown.map(row))),
-    counts.length > BARS && h("p.note", {}, `These are the first ${BARS} values.`),
+    h(
+      "div.bar",
+      {},
+      field(
+        "Count by",
+        select(columns, column, (by) => change({ by, offset: "" })),
+      ),
+      field(
+        "Bars show",
+        select(measures, bars, (chosen) => change({ bars: chosen })),
+      ),
+    ),
+    h("div.sheet.counts", {}, h("table.chart", {}, h("tr", {}, heads), counts.slice(offset, offset + BARS).map(row))),
+    pager(offset, BARS, counts.length, (to) => change({ offset: to })),
   ];
 }

@@ -60,7 +60,7 @@ export async function mount(root, { outline, readOnly, change }) {
   };
 
   /** Shows the question that the request brings. No answer counts until it is on the screen. */
-  async function step(request) {
+  async function step(request, onSuccess) {
     const mine = ++turn;
     isWaiting = true;
     card.setAttribute("aria-busy", "true");
@@ -69,7 +69,10 @@ export async function mount(root, { outline, readOnly, change }) {
     isWaiting = false;
     card.removeAttribute("aria-busy");
     if (outcome instanceof Error) fill(verdict, problem(outcome));
-    else ask(outcome);
+    else {
+      onSuccess?.();
+      ask(outcome);
+    }
     if (!document.activeElement.matches("input")) card.focus({ preventScroll: true });
     showTables();
   }
@@ -77,7 +80,7 @@ export async function mount(root, { outline, readOnly, change }) {
   function send(path, body) {
     if (isWaiting || card.hidden) return;
     card.focus({ preventScroll: true });
-    step(post(path, { ...sitting, ...body }).finally(() => (own.value = "")));
+    step(post(path, { ...sitting, ...body }), () => (own.value = ""));
   }
 
   /** One request at a time, so that slow tables never hold up a quick judge's answers. */

@@ -192,15 +192,7 @@ export function mount(root, { outline, readOnly, change }) {
     }
     if (asked.shape === "counts") {
       const by = asked.by ?? "tag";
-      const choices = [...new Set(["tag", ...outline.columns])].map((name) => [name, name]);
-      const menu = field(
-        "Count by",
-        select(choices, by, (chosen) => change({ by: chosen })),
-      );
-      return [
-        { by, limit: 0 },
-        ({ counts }) => chart(outline, by, counts, menu, asked.bars, (bars) => change({ bars })),
-      ];
+      return [{ by, limit: 0 }, ({ counts }) => chart(outline, counts, { by, bars: asked.bars, offset }, change)];
     }
     return [
       { offset, limit: PAGE, distinct: true },

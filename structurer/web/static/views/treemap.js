@@ -100,15 +100,9 @@ function queryOf(side, options) {
 }
 
 function queriesOf({ keywords, tags, xpath }) {
-  const anyOf = `(${tags.map((tag) => `//${tag}`).join(" | ")})[has-words(., '${keywords.replaceAll("'", " ")}')]`;
-  const expression = xpath || (tags.length > 1 ? anyOf : "");
-  const inTag = { b: tags.length ? keywords : "", "b-kind": "", "b-in": tags[0] };
-  return {
-    a: keywords,
-    "a-kind": "",
-    "a-in": "",
-    ...(expression ? { b: expression, "b-kind": "xpath", "b-in": "" } : inTag),
-  };
+  const [isOneTag, inAnyTag] = [tags.length === 1 && !xpath, tags.map((tag) => `${tag}:(${keywords})`).join(" OR ")];
+  const b = { b: xpath || (isOneTag ? keywords : inAnyTag), "b-kind": xpath && "xpath", "b-in": isOneTag && tags[0] };
+  return { a: keywords, "a-kind": "", "a-in": "", ...b };
 }
 
 function queryRow(side, outline, run) {
