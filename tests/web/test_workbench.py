@@ -287,6 +287,17 @@ def test_stored_queries_take_their_placeholders_and_files(page, site, leaflets, 
     expect(page.locator(".items")).not_to_contain_text("{")
 
 
+def test_a_doubtful_tag_is_flagged_in_the_page_and_the_report(page, site_of, leaflets, place, monkeypatch, tmp_path):
+    doubts = {place: ["Its chunks are unsure of it."]}
+    monkeypatch.setattr("structurer.api.describe.doubts_of", lambda _, tag: doubts.get(tag.name, []))
+    with site_of(leaflets) as site:
+        page.goto(f"{site}#tags")
+        expect(page.locator(".card:has(.doubt) h3")).to_have_text([place])
+        expect(page.locator(".doubt")).to_have_text(f"Doubtful: {doubts[place][0]}")
+    write_report(leaflets, tmp_path / "report.html")
+    assert f"'{place}' is doubtful: {doubts[place][0]}" in (tmp_path / "report.html").read_text("utf-8")
+
+
 def test_query_b_alone_is_called_b(page, site):
     page.goto(f"{site}#treemap?b=lagoon")
     expect(page.locator("figcaption:visible .letter")).to_have_text(["B"])
