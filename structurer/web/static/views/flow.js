@@ -19,7 +19,7 @@ export function mount(root, { change }) {
     h(
       "div",
       {},
-      h("h2", {}, "How the tags came about"),
+      h("h2", {}, "How the chunks divide"),
       h(
         "p.lead",
         {},

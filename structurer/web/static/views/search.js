@@ -8,6 +8,8 @@ import { empty, form, judgeName, link, loader, offsetOf, pager, saver, submit, t
 export const title = "Search";
 const PAGE = 20;
 const LINES = 50;
+/** With more tags than this, those without a hit are left out. */
+const FEW_TAGS = 16;
 const FIRST_PAGE = { offset: "", doc: "", at: "" };
 const SHAPES = [
   ["", "Hits"],
@@ -110,6 +112,8 @@ export function mount(root, { outline, readOnly, change }) {
       const ticks = [box("in", "not-in", tag, "Inside"), box("not-in", "in", tag, "Not inside")];
       return h("tr", {}, h("td", { vars: { depth: tag.depth } }, only), h("td.number", {}, number(total)), ticks);
     }
+    const isListed = ({ name, path }) =>
+      outline.tags.length <= FEW_TAGS || found.tags[path] || [...asked.in, ...asked["not-in"]].includes(name);
     const isAnywhere = !asked.in.length && !asked["not-in"].length;
     const anywhere = button("anywhere", () => turn({ in: [], "not-in": [] }), { "aria-pressed": isAnywhere });
     return h(
@@ -124,7 +128,7 @@ export function mount(root, { outline, readOnly, change }) {
         h("th.tick", {}, "not"),
       ),
       h("tr", {}, h("td", {}, anywhere), h("td.number", {}, number(found.anywhere))),
-      outline.tags.map(row),
+      outline.tags.filter(isListed).map(row),
     );
   }
 
