@@ -78,21 +78,8 @@ def topics(service: Served) -> Response:
 @router.post("/topics", response_model=Need, dependencies=WRITES)
 def add_topic(service: Served, body: NewTopic) -> Response:
     """Save a search as a topic, and its marks as judgements."""
-    topic = save_topic(
-        service.snapshot().corpus,
-        body.id,
-        body.q,
-        need=body.need,
-        tags=body.tag,
-        not_in=body.not_in,
-        where=body.where,
-        exact=body.exact,
-        stem=body.stem,
-        relevant=body.relevant,
-        irrelevant=body.irrelevant,
-        judge=body.judge,
-        topics=service.settings.topics,
-    )
+    corpus, file = service.snapshot().corpus, service.settings.topics
+    topic = save_topic(corpus, body.id, body.q, tags=body.tag, judge=body.judge, topics=file, **body.options)
     return answer(Need.of(topic))
 
 

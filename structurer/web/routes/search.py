@@ -34,19 +34,13 @@ class Asked(Body):
     relevant: Names = Field([], description="The ids of hits that meet the need.")
     irrelevant: Names = Field([], description="The ids of hits that do not.")
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that `search` and `save_topic` take under the same names."""
+        return self.model_dump(include=Asked.model_fields.keys() - {"q", "tag"})
+
     def result(self, corpus: Corpus) -> SearchResult:
-        return structurer.search(
-            corpus,
-            self.q,
-            tag=[*filter(None, self.tag)],
-            not_in=self.not_in,
-            where=self.where,
-            exact=self.exact,
-            stem=self.stem,
-            need=self.need,
-            relevant=self.relevant,
-            irrelevant=self.irrelevant,
-        )
+        return structurer.search(corpus, self.q, tag=[*filter(None, self.tag)], **self.options)
 
 
 class Search(Asked):
