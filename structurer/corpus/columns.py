@@ -155,7 +155,9 @@ class _Growing:
         return self.numbers[text]
 
     def extend(self, values: Iterable[Any]) -> None:
-        self.codes.extend([self.code(v if v is None or type(v) is str else column_text(v)) for v in values])
+        self.codes.extend(
+            [self.code(None if v is None else str(v) if type(v) in (str, int) else column_text(v)) for v in values]
+        )
 
     def finished(self) -> tuple[Ints, Ints, Ints, int]:
         """The codes, the packed values, and how many are numbers."""

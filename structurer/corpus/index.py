@@ -9,10 +9,11 @@ import json
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import compress, pairwise
+from itertools import compress, islice, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -45,6 +46,7 @@ _MAY_BE_MARKED = regex.compile(r"[#+%°@\p{Sc}]|[-.\u2010-\u2013\u2212][\p{L}\p{
 _CARD = "index.json"
 _BLOCK = 1 << 21
 """The uses that are merged at a time."""
+_THREADS = 4
 _PLACE_BITS, _CHUNK_BITS, _KEY_BITS = 16, 31, 16
 
 
@@ -409,18 +411,27 @@ def _merge_chunks(parts: list[_Part], append: Callable[[str, Any], None]) -> Int
 def _merge_uses(parts: list[_Part], offsets: Ints, document_of_chunk: Ints, append: Callable[[str, Any], None]) -> Ints:
     """Writes the uses of every key, and returns how many documents hold each."""
     holders = np.zeros(len(offsets) - 1, np.int32)
-    for first, end in _blocks(offsets):
+
+    def merged(block: tuple[int, int]) -> tuple[Ints, Ints]:
+        first, end = block
         uses = np.concatenate([part.packed_uses(first, end) for part in parts])
         uses.sort()
         uses = uses[uses.searchsorted(0) :]
-        append("places", uses.astype(np.uint16))
+        places = uses.astype(np.uint16)
         uses >>= _PLACE_BITS
         uses &= (1 << _CHUNK_BITS) - 1
-        append("chunks", uses)
         is_new, starts = run_starts(document_of_chunk.take(uses)), offsets[first:end] - offsets[first]
         is_new[starts] = True
         holders[first:end] = np.add.reduceat(is_new, starts, dtype=np.int32)
-        for part in parts:
-            release(part.arrays.chunks)
-            release(part.arrays.places)
+        return places, uses.astype(np.int32)
+
+    blocks = _blocks(offsets)
+    with ThreadPoolExecutor(_THREADS) as threads:
+        while some := list(islice(blocks, _THREADS)):
+            for places, chunks in threads.map(merged, some):
+                append("places", places)
+                append("chunks", chunks)
+            for part in parts:
+                release(part.arrays.chunks)
+                release(part.arrays.places)
     return holders
