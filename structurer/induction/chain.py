@@ -9,6 +9,8 @@ from structurer.induction.kernels.chain import forward_backward
 from structurer.induction.kernels.lanes import padded
 
 STAY = 0.8
+_UNSEEN_STEPS = 6
+"""The most that smoothing adds to all the steps from one tag."""
 # The first pass was blind to returns and blurs them, so the measured effect is too small.
 _RETURN_STRENGTH = 1.5
 _LARGEST_RETURN_WEIGHT = 4
@@ -40,7 +42,7 @@ def sticky_chain(tags: int, mean_length: float) -> Floats:
 
 
 def estimate_chain(steps: Floats) -> Floats:
-    return _normalised(steps + 1)
+    return _normalised(steps + min(1, _UNSEEN_STEPS / len(steps)))
 
 
 def _normalised(steps: Floats) -> Floats:

@@ -25,13 +25,13 @@ _BLOCKS = 500
 _FIRST_STARTS = 10
 _BRIEF_PASSES = 2
 # A small matrix has more poor optima, and trying again costs little.
-_ENTRIES_FOR_ONE_TRY = 200_000
+_CELLS_FOR_ONE_TRY = 200_000
 _MOST_TRIES = 8
 
 
 @dataclass(frozen=True)
 class Counts:
-    """A sparse row × word matrix. Row r has the entries `rows[r]:rows[r + 1]`."""
+    """A sparse row × word matrix. Row r has the cells `rows[r]:rows[r + 1]`."""
 
     rows: Ints
     words: Ints
@@ -45,6 +45,10 @@ class Counts:
     @cached_property
     def lengths(self) -> Ints:
         return np.diff(offsets_of(self.counts)[self.rows])
+
+    def head(self, row_count: int) -> "Counts":
+        used = self.rows[row_count]
+        return Counts(self.rows[: row_count + 1], self.words[:used], self.counts[:used], self.word_count)
 
     def by_cluster(self, labels: Ints, clusters: int) -> Floats:
         """(words, clusters): n_wk."""
@@ -101,18 +105,20 @@ def halve_cluster(counts: Counts, labels: Ints, cluster: int, new: int, random: 
 def mutual_information(table: Ints | Floats) -> float:
     """Of the rows and the columns of a contingency table, in nats."""
     size = table.sum()
-    margins = _x_log_x(table.sum(axis=0)).sum() + _x_log_x(table.sum(axis=1)).sum()
-    return float((_x_log_x(table).sum() - margins + _x_log_x(size)) / size) if size else 0.0
+    margins = x_log_x(table.sum(axis=0)).sum() + x_log_x(table.sum(axis=1)).sum()
+    return float((x_log_x(table).sum() - margins + x_log_x(size)) / size) if size else 0.0
 
 
-def _x_log_x(values: Ints | Floats) -> Floats:
+def x_log_x(values: Ints | Floats) -> Floats:
     return np.asarray(values * np.log(np.where(values > 0, values, 1)), dtype=np.float64)
 
 
-def entropy_ladder(counts: Counts, seed: int) -> Iterator[Partition]:
+def entropy_ladder(counts: Counts, seed: int, most_tries: int = _MOST_TRIES) -> Iterator[Partition]:
     """Each rung is the best way found to split one cluster of the rung before, refined."""
+    if counts.row_count < 2:
+        return
     random = np.random.default_rng(seed)
-    tries = min(max(_ENTRIES_FOR_ONE_TRY // max(len(counts.words), 1), 1), _MOST_TRIES)
+    tries = min(max(_CELLS_FOR_ONE_TRY // max(len(counts.words), 1), 1), most_tries)
     partition = best_of_starts(counts, 2, _FIRST_STARTS * tries, seed)
     yield partition
     for clusters in range(3, counts.row_count + 1):

@@ -12,7 +12,7 @@ from structurer.induction.kernels.lanes import (
     padded,
 )
 
-PRIOR_STRENGTH = 0.3
+PRIOR_STRENGTH = 0.1
 _ENTRY_STRENGTH = 0.3
 _ENTRY_PRIOR = 3
 
@@ -46,6 +46,12 @@ class FeatureUses:
         weights: Floats = np.log((observed + self._prior) / (expected + self._prior)) - self._offset
         return weights[:, : self._tags]
 
+    def of_commonest(self, count: int) -> tuple[Floats, Floats]:
+        """(tags, features) twice: the observed and the expected uses of the commonest features."""
+        observed, expected = (half[:, : self._tags] for half in np.hsplit(self._table, 2))
+        commonest = np.argsort(-observed.sum(axis=1), kind="stable")[:count]
+        return observed[commonest].T.copy(), expected[commonest].T.copy()
+
     def _arrays(self) -> tuple[Ints, Ints, Ints, Floats, Floats, Floats, Floats, Floats]:
         bags = self._bags
         matrix = bags.chunk_offsets, bags.rows, bags.features, bags.shares
@@ -53,7 +59,7 @@ class FeatureUses:
 
 
 def weigh(bags: Bags, values: Floats, feature_weights: Floats) -> Floats:
-    """(chunks, padded tags): the sparse matrix that has these entry values, times (features, tags) weights."""
+    """(chunks, padded tags): the sparse matrix that has these cell values, times (features, tags) weights."""
     table = padded(feature_weights)
     product = np.empty((bags.chunk_count, table.shape[1]), dtype=np.float32)
     sparse_product(bags.rows, bags.features, values, table, product)
@@ -67,15 +73,15 @@ def tally_by_feature(bags: Bags, per_chunk: Floats) -> Floats:
     return table
 
 
-def entry_evidence(openings: Bags, entry_weights: Floats) -> Floats:
+def entry_evidence(cues: Bags, entry_weights: Floats) -> Floats:
     """(chunks, padded tags): the log factor on a run of each tag starting at each chunk."""
-    return weigh(openings, openings.shares, entry_weights)
+    return weigh(cues, cues.shares, entry_weights)
 
 
-def estimate_entries(decoding: Decoding, openings: Bags, weights: Floats, tags: int) -> Floats:
-    """(openings, tags): the log odds that a chunk with the opening starts its run, against any chunk of the tag."""
-    entering = tally_by_feature(openings, decoding.entries * weights[:, None])[:, :tags]
-    holding = tally_by_feature(openings, decoding.posteriors * weights[:, None])[:, :tags]
+def estimate_entries(decoding: Decoding, cues: Bags, weights: Floats, tags: int) -> Floats:
+    """(cues, tags): the log odds that a chunk with the cue starts its run, against any chunk of the tag."""
+    entering = tally_by_feature(cues, decoding.entries * weights[:, None])[:, :tags]
+    holding = tally_by_feature(cues, decoding.posteriors * weights[:, None])[:, :tags]
     rate = entering.sum(axis=0) / (holding.sum(axis=0) + 1e-6)
     staying = np.maximum(holding - entering, 0)
     ratios = (

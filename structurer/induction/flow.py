@@ -10,7 +10,6 @@ from structurer.arrays import Floats, Ints, count_pairs
 from structurer.tags.tree import Cluster, Tag, Tree
 
 STABLE_SHARE = 0.85
-LEAST_RISE = 0.06
 SOURCE_SHARE = 1 / 3
 
 
@@ -52,14 +51,6 @@ def stable_cut(rungs: Sequence[Rung]) -> Rung:
     contenders = rungs[1:] or rungs
     stable = [rung for rung in contenders if rung.is_stable]
     return stable[-1] if stable else max(contenders, key=lambda rung: rung.stability)
-
-
-def gain_cut(gains: Sequence[float]) -> int | None:
-    """For the gains of P2, P3 …, the first k whose successor adds too little; None while they all add enough."""
-    for clusters, (gain, following) in enumerate(pairwise(gains), start=2):
-        if following - gain < LEAST_RISE * abs(gain) or following <= 0:
-            return clusters
-    return None
 
 
 def grow_tree(ladder: Sequence[Ints], weights: Floats, positions: Floats) -> Tree:

@@ -1,34 +1,42 @@
-"""Climbing the ladder with either method, and the fall-back from one to the other."""
+"""The ladder of either method, its cut, and the fall-back from one method to the other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, takewhile
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Ints
-from structurer.induction.context import Context, UnfinishedRung, context_ladder
+from structurer.arrays import Floats, Ints, owners_of
+from structurer.induction.context import Context, State
+from structurer.induction.descent import MOST_FIELDS, Descent, Landing, Scatterer, field_cut
 from structurer.induction.entropy import Counts, entropy_ladder
 from structurer.induction.features import Vocabulary
-from structurer.induction.flow import gain_cut
 from structurer.induction.kernels.compiling import in_parallel
 from structurer.induction.landmarks import Landmarks
 from structurer.induction.options import FitOptions, Method
-from structurer.induction.taggers import Batch, EntropyTagger, Tagger
+from structurer.induction.taggers import Batch, EntropyTagger, Tagger, sureness
 from structurer.reporting import Reporter
 from structurer.text.languages import stop_words_of
 from structurer.text.tokens import Tokens
 
-LEAST_GAIN = 0.17
-# Embeddings add gain to any texts, and make the entropy criterion a much better way out.
-_LEAST_GAIN_WITH_LANDMARKS = 0.22
-# A few dozen texts gain little even when they have fields, but a strict order gives those away.
-_LEAST_GAIN_IF_ORDERED = 0.05
-_ORDERED = 0.8
 _CONTEXT_MIN_CHUNKS = 4
 _PAPER_MIN_CHUNKS = 2
-_Rung = TypeVar("_Rung")
+_SAMPLED_CHUNKS = 20_000
+_RETRIED_CHUNKS = 8_000
+_ROUNDS_AT_THE_CUT = 10
+_ROUNDS_FOR_A_GUIDE = 6
+_ROUNDS_ELSEWHERE = 2
+_LONG_TEXT = 1.5
+_LONG_CHUNK = 3
+"""Times the median number of words, as is `_LONG_TEXT`: a longer one weighs no more."""
+
+_TESTED_TAGS = 4
+_PLAIN_GAIN = 0.25
+_LEAST_CHUNKS_IN_A_TEXT = 2.5
+_LEAST_ORDER = 0.3
+_PERSISTENT = 0.25
 
 
 class FittedRung(NamedTuple):
@@ -36,6 +44,8 @@ class FittedRung(NamedTuple):
     score: float
     labels: Ints
     """The tagger's own, for the fitted chunks."""
+    confidence: Floats
+    """For each cluster, the mean over its chunks."""
 
 
 class Ladder(NamedTuple):
@@ -43,71 +53,158 @@ class Ladder(NamedTuple):
     vocabulary: Vocabulary
     rungs: list[FittedRung]
     """From P2 up to the top rung, or to the last that leaves no cluster empty."""
-    fell_back: str = ""
-    """Why, if it did."""
-
-
-class _NoFields(Exception):
-    pass
+    retried: list[Ints]
+    """The labellings that a second search gave the first chunks, at most half of them; -1 is no label."""
+    cut: int | None = None
+    """Where `context` cuts."""
+    fault: str = ""
+    """What speaks against `context` for these texts. By default, it makes the method fall back."""
 
 
 @dataclass(frozen=True)
 class Climber:
+    """The texts must come in random order, since the search looks at the first ones."""
+
     tokens: Tokens
     landmarks: Landmarks | None
     options: FitOptions
     reporter: Reporter
-    every_rung_counts: bool
-    """As for a guide, which draws on them all."""
+    is_guided: bool = False
+    """A guide draws on all the rungs."""
+    are_phrases: bool = False
 
     def climb(self) -> Ladder:
-        try:
-            return self._paper() if self.options.method == Method.PAPER else self._context()
-        except _NoFields as reason:
-            return self._paper(by_subject=True)._replace(fell_back=str(reason))
+        if self.options.method == Method.PAPER:
+            return self._paper(by_subject=False)
+        ladder = self._context()
+        if ladder.fault and self.options.method is None:
+            return self._paper(by_subject=True)._replace(fault=ladder.fault)
+        return ladder
 
     def _context(self) -> Ladder:
-        tokens, may_fall_back, wanted = self.tokens, self.options.method is None, self.options.tags or 2
+        tokens, options = self.tokens, self.options
         landmarks = self.landmarks and self.landmarks.sparing()
-        vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, with_order=True, landmarks=landmarks)
-        chunks = Batch(vocabulary.bags(tokens), tokens.token_offsets)
-        context = Context(chunks, tokens.chunk_weights)
-        thorough = self.options.top_rung if self.every_rung_counts else wanted
-        ladder = context_ladder(context, tokens.first_copies, len(vocabulary.words), self.options.seed, thorough)
-        rungs: list[UnfinishedRung] = []
-        for rung in self._up_to_the_top(ladder):
-            rungs.append(rung)
-            cut = gain_cut([rung.gain for rung in rungs])
-            is_settled = cut is not None or len(rungs) + 1 == self.options.top_rung
-            if may_fall_back and is_settled:
-                _check_for_fields(
-                    rungs[cut - 2 if cut else -1], _LEAST_GAIN_WITH_LANDMARKS if landmarks else LEAST_GAIN
-                )
-        with self.reporter.stage("Finishing tags"):
-            fitted = _filled(in_parallel(lambda rung: _fitted(rung.tagger(), rung.gain, chunks), rungs))
-        if may_fall_back and len(fitted) + 1 < wanted:
-            raise _NoFields(f"The context method cannot fill {wanted} tags here")
-        return Ladder(Method.CONTEXT, vocabulary, fitted)
+        vocabulary = Vocabulary.learn(tokens, _CONTEXT_MIN_CHUNKS, True, landmarks, with_shapes=self.are_phrases)
+        whole = Context(Batch(vocabulary.bags(tokens), tokens.token_offsets), self._weights())
+        sample = whole.head(_SAMPLED_CHUNKS)
+        distinct, row_of_chunk = np.unique(tokens.first_copies, return_inverse=True)
+        counts = whole.chunks.bags.word_counts(distinct, len(vocabulary.words))
+        random = np.random.default_rng(options.seed)
+        scatterer, second_scatterer = (Scatterer(counts, row_of_chunk, stream) for stream in random.spawn(2))
 
-    def _paper(self, by_subject: bool = False) -> Ladder:
-        vocabulary = Vocabulary.learn(self.tokens, _PAPER_MIN_CHUNKS, with_order=False, landmarks=self.landmarks)
-        chunks = Batch(vocabulary.bags(self.tokens), self.tokens.token_offsets)
-        distinct = np.unique(self.tokens.first_copies)
-        counts = chunks.bags.word_counts(distinct[np.diff(chunks.bags.rows)[distinct] > 0], len(vocabulary))
+        descent = Descent(sample, scatterer, max(options.top_rung, MOST_FIELDS), options.tags or 2)
+        retrial = replace(descent, context=whole.head(self._retried_chunks), scatterer=second_scatterer)
+        with self.reporter.stage("Finding tags"):
+            landings, retried = in_parallel(Descent.landings, [descent, retrial])
+        fault = _fault(sample, landings, scatterer)
+        if fault and options.method is None:
+            return Ladder(Method.CONTEXT, vocabulary, [], [], fault=fault)
+
+        cut = options.tags or field_cut([landing.join for landing in landings])
+        top = max(options.top_rung, cut)
+        with self.reporter.stage("Finishing tags"):
+            finish = partial(self._finished, whole, sample, cut)
+            # The cut takes longest, so it starts first.
+            states = sorted((landing.state for landing in landings[: top - 1]), key=lambda state: state.tags != cut)
+            fitted = {rung.tagger.cluster_count: rung for rung in in_parallel(finish, states)}
+            rungs = list(_mended(fitted, top, whole, scatterer))
+        if len(rungs) + 1 < (options.tags or 2):
+            fault = f"The context method cannot fill {options.tags or 2} tags here"
+        labellings = [landing.state.labels for landing in retried]
+        return Ladder(Method.CONTEXT, vocabulary, rungs, labellings, min(cut, len(rungs) + 1), fault)
+
+    def _weights(self) -> Floats:
+        """Boilerplate, long logs and code weigh less, so that they do not take over the tags."""
+        tokens = self.tokens
+        owners = owners_of(tokens.chunk_offsets)
+        weights = _capped(np.diff(tokens.token_offsets[tokens.chunk_offsets]), _LONG_TEXT)[owners]
+        # A phrase that recurs, such as a year, is no boilerplate, and one that is long, such as a title, is no log.
+        if not self.are_phrases:
+            weights *= np.sqrt(tokens.chunk_weights) * _capped(np.diff(tokens.token_offsets), _LONG_CHUNK)
+        code_lines = np.bincount(owners, tokens.is_code)[owners]
+        weights[tokens.is_code] /= np.sqrt(code_lines[tokens.is_code])
+        return weights.astype(np.float32)
+
+    def _finished(self, whole: Context, sample: Context, cut: int, state: State) -> FittedRung:
+        state = sample.refine(state, 1)
+        if state.tags == cut:
+            posteriors = sample.tagger(state).decode(whole.chunks).posteriors
+            tagger = whole.tagger(State(posteriors, state.chain), _ROUNDS_AT_THE_CUT)
+        else:
+            tagger = sample.tagger(state, _ROUNDS_FOR_A_GUIDE if self.is_guided else _ROUNDS_ELSEWHERE)
+        return _fitted(tagger, sample.gain(state), whole.chunks)
+
+    def _paper(self, by_subject: bool) -> Ladder:
+        tokens, options = self.tokens, self.options
+        vocabulary = Vocabulary.learn(tokens, _PAPER_MIN_CHUNKS, with_order=False, landmarks=self.landmarks)
+        chunks = Batch(vocabulary.bags(tokens), tokens.token_offsets)
+        distinct = np.unique(tokens.first_copies)
+        rows = distinct[np.diff(chunks.bags.rows)[distinct] > 0]
+        counts = chunks.bags.word_counts(rows, len(vocabulary))
         emphasis = _subject_emphasis(vocabulary, counts) if by_subject else np.ones(len(vocabulary), dtype=np.int32)
         counts = replace(counts, counts=counts.counts * emphasis[counts.words])
-        ladder = entropy_ladder(counts, self.options.seed) if counts.row_count > 1 else []
-        fitted = []
-        for clusters, partition in enumerate(self._up_to_the_top(ladder), start=2):
-            tagger = EntropyTagger.estimate(counts, partition.labels, clusters).emphasising(emphasis)
-            fitted.append(_fitted(tagger, partition.information, chunks))
-        return Ladder(Method.PAPER, vocabulary, _filled(fitted))
+        strengths = emphasis / emphasis.max(initial=1) * sureness(len(tokens.texts))
 
-    def _up_to_the_top(self, ladder: Iterable[_Rung]) -> Iterator[_Rung]:
-        with self.reporter.stage("Finding tags", self.options.top_rung - 1) as advance:
-            for rung in islice(ladder, self.options.top_rung - 1):
+        fitted = []
+        with self.reporter.stage("Finding tags", options.top_rung - 1) as advance:
+            for clusters, partition in enumerate(islice(entropy_ladder(counts, options.seed), options.top_rung - 1), 2):
+                tagger = EntropyTagger.estimate(counts, partition.labels, clusters).scaled(strengths)
+                fitted.append(_fitted(tagger, partition.information, chunks))
                 advance(1)
-                yield rung
+
+        retried = []
+        first_rows = counts.head(int(rows.searchsorted(self._retried_chunks)))
+        for partition in islice(entropy_ladder(first_rows, options.seed, most_tries=1), options.top_rung - 1):
+            retried.append(np.full(self._retried_chunks, -1))
+            retried[-1][rows[: first_rows.row_count]] = partition.labels
+        return Ladder(Method.PAPER, vocabulary, list(takewhile(_is_filled, fitted)), retried)
+
+    @property
+    def _retried_chunks(self) -> int:
+        return min(self.tokens.chunk_count // 2, _RETRIED_CHUNKS)
+
+
+def _capped(sizes: Ints, times_the_median: float) -> Floats:
+    weights: Floats = np.minimum(1, times_the_median * max(np.median(sizes), 1) / np.maximum(sizes, 1))
+    return weights
+
+
+def _fault(context: Context, landings: Sequence[Landing], scatterer: Scatterer) -> str:
+    """Says so if the texts have no fields, or none that the entropy criterion would not find better.
+
+    A low gain alone does not show that: long texts with one vocabulary gain little, although their fields are plain.
+    The entropy criterion is better only if its tags tell a text's chunks apart, and change too often for a chain to help.
+    """
+    if not landings:
+        return "These texts show little sign of recurring fields"
+    state = context.refine(landings[: _TESTED_TAGS - 1][-1].state, 4)
+    gain = context.gain(state)
+    if gain >= _PLAIN_GAIN:
+        return ""
+    if context.mean_length >= _LEAST_CHUNKS_IN_A_TEXT and context.order(state) >= _LEAST_ORDER:
+        by_words = context.start(scatterer.scatter(np.zeros_like(state.labels), 0, state.tags), state.tags)
+        if context.contrast(state) >= context.contrast(by_words) or context.persistence(by_words) >= _PERSISTENT:
+            return ""
+    return f"These texts show little sign of recurring fields (gain {max(gain, 0):.2f})"
+
+
+def _mended(fitted: dict[int, FittedRung], top: int, context: Context, scatterer: Scatterer) -> Iterator[FittedRung]:
+    """P2 … P`top`. A rung that is missing, or leaves a tag empty, is the one below with its largest tag cut in two."""
+    labels: Ints = np.zeros(len(context.weights), dtype=np.int64)
+    for tags in range(2, top + 1):
+        rung = fitted.get(tags)
+        if rung is not None and _is_filled(rung):
+            labels = rung.labels
+        else:
+            largest, labels = int(np.bincount(labels, context.weights).argmax()), labels.copy()
+            labels[labels == largest] = np.where(scatterer.scatter(labels, largest, 2), tags - 1, largest)
+            start = context.start(labels, tags)
+            # Refining would empty the new tag again, so only the chain is estimated.
+            once = context.refine(start, 1)
+            rung = _fitted(context.tagger(State(start.posteriors, once.chain)), context.gain(once), context.chunks)
+            if not _is_filled(rung):
+                return
+        yield rung
 
 
 def _subject_emphasis(vocabulary: Vocabulary, counts: Counts) -> Ints:
@@ -120,14 +217,12 @@ def _subject_emphasis(vocabulary: Vocabulary, counts: Counts) -> Ints:
     return emphasis
 
 
-def _check_for_fields(cut: UnfinishedRung, least_gain: float) -> None:
-    if cut.gain < (_LEAST_GAIN_IF_ORDERED if cut.order >= _ORDERED else least_gain):
-        raise _NoFields(f"These texts show little sign of recurring fields (gain {max(cut.gain, 0):.2f})")
-
-
 def _fitted(tagger: Tagger, score: float, chunks: Batch) -> FittedRung:
-    return FittedRung(tagger, score, tagger.posteriors(chunks).argmax(axis=1))
+    posteriors = tagger.posteriors(chunks)
+    labels, clusters = posteriors.argmax(axis=1), tagger.cluster_count
+    sums = np.bincount(labels, posteriors[np.arange(len(labels)), labels], clusters)
+    return FittedRung(tagger, score, labels, sums / np.maximum(np.bincount(labels, minlength=clusters), 1))
 
 
-def _filled(fitted: list[FittedRung]) -> list[FittedRung]:
-    return list(takewhile(lambda rung: np.bincount(rung.labels, minlength=rung.tagger.cluster_count).all(), fitted))
+def _is_filled(rung: FittedRung) -> bool:
+    return bool(np.bincount(rung.labels, minlength=rung.tagger.cluster_count).all())

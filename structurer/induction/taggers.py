@@ -17,6 +17,7 @@ TEMPER = 0.4
 TEMPER_EXPONENT = 0.3
 POSITION_BANDS = 10
 _WORD_SMOOTHING = 0.05
+_HALF_SURE_DOCUMENTS = 40
 _RULED_OUT = -40
 
 
@@ -57,9 +58,9 @@ class EntropyTagger:
         table = counts.by_cluster(labels, clusters) + _WORD_SMOOTHING
         return cls(np.log(table / table.sum(axis=0)).astype(np.float32))
 
-    def emphasising(self, emphasis: Ints) -> "EntropyTagger":
-        """A tagger for which the words count in these proportions."""
-        return EntropyTagger((self.log_frequencies * (emphasis / emphasis.max(initial=1))[:, None]).astype(np.float32))
+    def scaled(self, strengths: Floats) -> "EntropyTagger":
+        """A tagger for which each word counts this many times."""
+        return EntropyTagger((self.log_frequencies * strengths[:, None]).astype(np.float32))
 
     @property
     def cluster_count(self) -> int:
@@ -83,7 +84,7 @@ class ContextTagger:
     chain: Floats
     return_weights: Floats
     entry_weights: Floats
-    """(openings, tags)"""
+    """(cues, tags)"""
     softening: Floats
     """The power that the chain's probabilities are raised to. It changes no tag, only the confidence."""
 
@@ -100,7 +101,7 @@ class ContextTagger:
         """Given the (chunks, padded tags) evidence of the features, add the rest and follow the chain."""
         bags = chunks.bags
         evidence = with_fixed_tags(evidence + padded(self.position_weights)[chunks.bands], fixed)
-        entering = entry_evidence(bags.openings, self.entry_weights)
+        entering = entry_evidence(bags.cues, self.entry_weights)
         return decode_with_returns(evidence, entering, bags.chunk_offsets, weights, self.chain, self.return_weights)
 
     def posteriors(self, chunks: Batch, fixed: Ints | None = None) -> Floats:
@@ -108,6 +109,11 @@ class ContextTagger:
         odds = self.decode(chunks, fixed).posteriors[:, : self.cluster_count] ** self.softening
         shares: Floats = odds / odds.sum(axis=1, keepdims=True)
         return shares
+
+
+def sureness(document_count: int) -> float:
+    """From 0 to 1: what a model's log odds are worth, if it learnt from this many documents."""
+    return document_count / (document_count + _HALF_SURE_DOCUMENTS)
 
 
 def with_fixed_tags(evidence: Floats, fixed: Ints | None) -> Floats:

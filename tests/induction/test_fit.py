@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from itertools import islice
 from random import Random
@@ -38,8 +39,8 @@ def test_the_demo_recovers_the_papers_two_parents(leaflets):
 def test_real_listings_give_their_fields_with_names_that_fit(boston):
     fields = TrueFields.of(boston)
     assert fields.score(boston.leaves).nmi > 0.65
-    assert "transport" in fields.tags_of_field["transit"][0]
-    assert "rules" in fields.tags_of_field["house_rules"][0]
+    assert re.search("bus|subway|station|transport", fields.tags_of_field["transit"][0])
+    assert re.search("smoking|rules|parties", fields.tags_of_field["house_rules"][0])
 
 
 def test_mean_confidence_is_near_the_share_that_is_right(boston):
@@ -104,7 +105,7 @@ def test_only_real_texts_with_no_fields_fall_back(corpora, name, count, method):
 
 
 def test_an_explicit_context_never_falls_back():
-    with pytest.raises(StructurerError, match="--method paper"):
+    with pytest.raises(StructurerError, match="`method` paper"):
         fit([*map(Body, SENTENCES)], FitOptions(method="context", split="|"))
 
 
@@ -127,7 +128,7 @@ def test_fields_that_alternate_are_not_forced_into_one_run_each():
         (["The pool is open."] * 300, {}, "hold 1"),
         ([""], {}, "hold 0"),
         (["One. Two. Three. Four. Five."], {}, "do not divide"),
-        (SENTENCES[:9], {"tags": 12}, "fewer --tags"),
+        (SENTENCES[:9], {"tags": 12}, "fewer `tags`"),
     ],
 )
 def test_too_little_text_gets_a_message(texts, options, message):
@@ -192,10 +193,7 @@ def test_french_names_are_nouns_with_their_accents():
         " ".join(pattern.format(random.choice(adjectives)) for field in fields for pattern in random.sample(field, 2))
         for _ in range(100)
     ]
-    assert [tag.name for tag in fit([*map(Body, texts)], FitOptions(tags=2, rungs=2))[1].tags] == [
-        "équipements",
-        "tarif",
-    ]
+    assert [tag.name.split("-")[0] for tag in labels_of(texts, tags=2, rungs=2)[2].tags] == ["équipements", "tarif"]
 
 
 def test_chinese_is_clustered():
@@ -207,10 +205,15 @@ def test_chinese_is_clustered():
     assert all(set(tag.name) - {"-"} <= set("".join(field)) for tag, field in zip(tree.tags, fields, strict=True))
 
 
-def test_tags_that_follow_a_language_are_pointed_out():
+@pytest.mark.parametrize("method", ["context", "paper"])
+@pytest.mark.parametrize(("foreign", "share"), [(150, "50%"), (15, "9%")])
+def test_a_second_language_is_pointed_out(method, foreign, share):
     mirrored = [" ".join(word[::-1].lower() + "." * word.endswith(".") for word in text.split()) for text in TEXTS]
-    assert (
-        "2 groups that hardly ever share a document"
-        in labels_of(TEXTS + mirrored, tags=6, method="paper")[1].summary.notes[-1]
-    )
-    assert labels_of(TEXTS, tags=6)[1].summary.notes == ()
+    notes = labels_of(TEXTS + mirrored[:foreign], tags=4, rungs=4, method=method)[1].summary.notes
+    assert f"several kinds or languages: about {share} use" in notes[-1]
+
+
+def test_texts_of_one_kind_with_plain_fields_get_no_note_and_no_doubt():
+    summary = labels_of(TEXTS, tags=4)[1].summary
+    assert summary.notes == ()
+    assert not [cluster for cluster in summary.doubts if cluster.startswith("P4.")]

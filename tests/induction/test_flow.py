@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, gain_cut, grow_tree, stable_cut
+from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, grow_tree, stable_cut
 
 
 def ladder_of(*rows):
@@ -89,10 +89,3 @@ def test_edges_count_chunks_and_give_stability():
 @pytest.mark.parametrize(("stabilities", "cut"), [([1, 0.9, 0.6, 0.85, 0.7], 5), ([1, 0.6, 0.8, 0.7], 4), ([1], 2)])
 def test_the_paper_cuts_at_the_deepest_stable_rung_or_the_most_stable(stabilities, cut):
     assert stable_cut([Rung(k, 0, stability) for k, stability in enumerate(stabilities, 2)]).clusters == cut
-
-
-@pytest.mark.parametrize(
-    ("gains", "cut"), [([0.4, 0.6, 0.61, 0.9], 3), ([0.4, 0.3], 2), ([0, 0], 2), ([0.2, 0.4, 0.6], None)]
-)
-def test_context_cuts_where_the_gain_stops_rising(gains, cut):
-    assert gain_cut(gains) == cut

@@ -40,7 +40,7 @@ def dense(bags, values):
     return matrix
 
 
-def openings(words):
+def cues(words):
     return [*(("early", word) for word in words[:3]), *(crc32(word[-3:].encode()) for word in words[:1])]
 
 
@@ -58,15 +58,15 @@ def test_vector_log_and_exp():
     np.testing.assert_allclose(exps, np.exp(logs), rtol=1e-4)
 
 
-def test_bags_hold_words_pairs_and_openings_with_their_shares(tokens, bags):
+def test_bags_hold_words_pairs_and_cues_with_their_shares(tokens, bags):
     chunks = [chunk.split() for chunk in tokens.digitless.folded_chunks()]
-    counted = [Counter([*words, *pairwise(["^", *words]), *openings(words)]) for words in chunks]
+    counted = [Counter([*words, *pairwise(["^", *words]), *cues(words)]) for words in chunks]
     holders = Counter(feature for chunk in counted for feature in chunk)
     vocabulary = Vocabulary.learn(tokens, 2, with_order=True)
     words = [*vocabulary.words, "^"]
     names = vocabulary.words + [(words[code // len(words)], words[code % len(words)]) for code in vocabulary.pairs]
     names += [
-        ("early", words[code]) if code < len(words) - 1 else code - len(words) + 1 for code in vocabulary.openings
+        ("early", words[code]) if code < len(words) - 1 else code - len(words) + 1 for code in vocabulary.cues
     ]
     assert set(names) == {feature for feature, count in holders.items() if count >= 2}
 
@@ -102,10 +102,10 @@ def test_evidence_follows_its_formula(tokens, bags, tags):
     np.testing.assert_allclose(tally_by_feature(bags, padded(g))[:, :tags], x.T @ g, atol=1e-4)
 
 
-def test_the_openings_are_the_last_features_with_full_shares(bags):
-    assert bags.opening_count > 0
-    held = dense(bags, bags.shares)[:, -bags.opening_count :] > 0
-    np.testing.assert_array_equal(dense(bags.openings, bags.openings.shares), held)
+def test_the_cues_are_the_last_features_with_full_shares(bags):
+    assert bags.cue_count > 0
+    held = dense(bags, bags.shares)[:, -bags.cue_count :] > 0
+    np.testing.assert_array_equal(dense(bags.cues, bags.cues.shares), held)
 
 
 @pytest.mark.parametrize("tags", TAG_COUNTS)

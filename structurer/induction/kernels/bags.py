@@ -14,7 +14,7 @@ def fill_bags(
     slots: Ints,
     chunks: Ints,
     chunk_offsets: Ints,
-    last_entry: Ints,
+    last_cell: Ints,
     holders: Ints,
     rows: Ints,
     features: Ints,
@@ -30,16 +30,16 @@ def fill_bags(
                 feature = slots[slot]
                 if feature < 0:
                     continue
-                if last_entry[feature] >= rows[chunk]:
-                    counts[last_entry[feature]] += 1
+                if last_cell[feature] >= rows[chunk]:
+                    counts[last_cell[feature]] += 1
                     continue
-                holders[feature] = holders[feature] + 1 if last_entry[feature] >= first else 1
-                last_entry[feature] = used
+                holders[feature] = holders[feature] + 1 if last_cell[feature] >= first else 1
+                last_cell[feature] = used
                 features[used], counts[used] = feature, 1
                 used += 1
             rows[chunk + 1] = used
-        for entry in range(first, used):
-            shares[entry] = 1 / holders[features[entry]]
+        for cell in range(first, used):
+            shares[cell] = 1 / holders[features[cell]]
 
 
 @kernel
@@ -66,8 +66,8 @@ def sum_uses(
             for chunk in range(first, last):
                 observed, expected = load(posteriors, chunk, lane) * weights[chunk], mean * weights[chunk]
                 length = np.float32(0)
-                for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
-                    feature, share = features[entry], shares[entry]
+                for cell in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                    feature, share = features[cell], shares[cell]
                     add_to(table, feature, lane, observed * share)
                     add_to(table, feature, width + lane, expected * share)
                     length += share
@@ -103,15 +103,15 @@ def sum_held_out_evidence(
                 own_observed = load(posteriors, chunk, lane) * weights[chunk]
                 own_expected = load(document_means, document, lane) * weights[chunk]
                 first, last = unsigned(rows[chunk]), unsigned(rows[chunk + 1])
-                # Two short loops let the processor overlap many entries, which one long loop does not.
-                for entry in range(first, last):
-                    feature, share = features[entry], shares[entry]
+                # Two short loops let the processor overlap many cells, which one long loop does not.
+                for cell in range(first, last):
+                    feature, share = features[cell], shares[cell]
                     observed = maximum(load(table, feature, lane) - own_observed * share, 0)
                     expected = maximum(load(table, feature, width + lane) - own_expected * share, 0)
-                    store(ratios, entry - first, 0, (observed + prior) / (expected + prior))
+                    store(ratios, cell - first, 0, (observed + prior) / (expected + prior))
                 chunk_evidence = splat(0)
-                for entry in range(first, last):
-                    chunk_evidence += (log(load(ratios, entry - first, 0)) - offset) * shares[entry]
+                for cell in range(first, last):
+                    chunk_evidence += (log(load(ratios, cell - first, 0)) - offset) * shares[cell]
                 store(evidence, chunk, lane, chunk_evidence * scales[chunk])
 
 
@@ -120,8 +120,8 @@ def sparse_product(rows: Ints, features: Ints, values: Floats, table: Floats, pr
     for lane in range(0, table.shape[1], LANES):
         for chunk in range(len(rows) - 1):
             chunk_sum = splat(0)
-            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
-                chunk_sum += load(table, features[entry], lane) * values[entry]
+            for cell in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                chunk_sum += load(table, features[cell], lane) * values[cell]
             store(product, chunk, lane, chunk_sum)
 
 
@@ -129,8 +129,8 @@ def sparse_product(rows: Ints, features: Ints, values: Floats, table: Floats, pr
 def transposed_product(rows: Ints, features: Ints, shares: Floats, per_chunk: Floats, table: Floats) -> None:
     for lane in range(0, table.shape[1], LANES):
         for chunk in range(len(rows) - 1):
-            for entry in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
-                add_to(table, features[entry], lane, load(per_chunk, chunk, lane) * shares[entry])
+            for cell in range(unsigned(rows[chunk]), unsigned(rows[chunk + 1])):
+                add_to(table, features[cell], lane, load(per_chunk, chunk, lane) * shares[cell])
 
 
 @kernel

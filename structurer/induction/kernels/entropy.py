@@ -51,8 +51,8 @@ def move_rows(
         scratch[sizes, cluster] = totals[cluster]
     for row in range(len(labels)):
         if labels[row] >= 0:
-            for entry in range(unsigned(rows[row]), unsigned(rows[row + 1])):
-                table[words[entry], unsigned(labels[row])] += counts[entry]
+            for cell in range(unsigned(rows[row]), unsigned(rows[row + 1])):
+                table[words[cell], unsigned(labels[row])] += counts[cell]
 
     for _ in range(passes):
         moves = 0
@@ -65,9 +65,9 @@ def move_rows(
                 # The row is taken out of its own cluster first, so that staying is one more way to join.
                 is_own = load(one_hot, own, lane)
                 gain = 0 - _rise(load(scratch, sizes, lane) - is_own * length, length)
-                for entry in range(first, last):
-                    count = np.float32(counts[entry])
-                    gain += _rise(load(table, words[entry], lane) - is_own * count, count)
+                for cell in range(first, last):
+                    count = np.float32(counts[cell])
+                    gain += _rise(load(table, words[cell], lane) - is_own * count, count)
                 store(scratch, gains, lane, gain + is_own * (length * _LEAST_GAIN))
             best, best_gain = own, scratch[gains, own]
             for cluster in range(clusters):
@@ -83,7 +83,7 @@ def move_rows(
                 scratch[sizes, cluster] = totals[cluster]
             for lane in range(0, clusters, LANES):
                 change = load(one_hot, best, lane) - load(one_hot, own, lane)
-                for entry in range(first, last):
-                    add_to(table, words[entry], lane, change * counts[entry])
+                for cell in range(first, last):
+                    add_to(table, words[cell], lane, change * counts[cell])
         if moves <= settled:
             break
