@@ -35,8 +35,7 @@ _LONG_CHUNK = 3
 _TESTED_TAGS = 4
 _PLAIN_GAIN = 0.25
 _LEAST_CHUNKS_IN_A_TEXT = 2.5
-_LEAST_ORDER = 0.3
-_PERSISTENT = 0.25
+_LEAST_ORDER = 0.35
 
 
 class FittedRung(NamedTuple):
@@ -173,7 +172,8 @@ def _fault(context: Context, landings: Sequence[Landing], scatterer: Scatterer) 
     """Says so if the texts have no fields, or none that the entropy criterion would not find better.
 
     A low gain alone does not show that: long texts with one vocabulary gain little, although their fields are plain.
-    The entropy criterion is better only if its tags tell a text's chunks apart, and change too often for a chain to help.
+    The entropy criterion must also tell a text's chunks apart better; and by more, the longer its tags persist, since
+    those may be the text's subject.
     """
     if not landings:
         return "These texts show little sign of recurring fields"
@@ -183,7 +183,7 @@ def _fault(context: Context, landings: Sequence[Landing], scatterer: Scatterer) 
         return ""
     if context.mean_length >= _LEAST_CHUNKS_IN_A_TEXT and context.order(state) >= _LEAST_ORDER:
         by_words = context.start(scatterer.scatter(np.zeros_like(state.labels), 0, state.tags), state.tags)
-        if context.contrast(state) >= context.contrast(by_words) or context.persistence(by_words) >= _PERSISTENT:
+        if context.contrast(by_words) - context.contrast(state) <= context.persistence(by_words) / 4:
             return ""
     return f"These texts show little sign of recurring fields (gain {max(gain, 0):.2f})"
 

@@ -97,7 +97,12 @@ def test_texts_of_one_chunk_fall_back_and_say_so():
 
 @pytest.mark.parametrize(
     ("name", "count", "method"),
-    [("csabstruct", 200, "context"), ("semeval_restaurants_en", None, "paper"), ("imdb_unlabelled", 300, "paper")],
+    [
+        ("csabstruct", 200, "context"),
+        ("semeval_restaurants_en", None, "paper"),
+        ("imdb_unlabelled", 1000, "paper"),
+        ("betagouv_fr", None, "context"),
+    ],
 )
 def test_only_real_texts_with_no_fields_fall_back(corpora, name, count, method):
     documents = islice(structurer.read_documents([corpora / f"{name}.jsonl.gz"]), count)

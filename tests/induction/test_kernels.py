@@ -65,9 +65,7 @@ def test_bags_hold_words_pairs_and_cues_with_their_shares(tokens, bags):
     vocabulary = Vocabulary.learn(tokens, 2, with_order=True)
     words = [*vocabulary.words, "^"]
     names = vocabulary.words + [(words[code // len(words)], words[code % len(words)]) for code in vocabulary.pairs]
-    names += [
-        ("early", words[code]) if code < len(words) - 1 else code - len(words) + 1 for code in vocabulary.cues
-    ]
+    names += [("early", words[code]) if code < len(words) - 1 else code - len(words) + 1 for code in vocabulary.cues]
     assert set(names) == {feature for feature, count in holders.items() if count >= 2}
 
     counts = np.array([[chunk[name] for name in names] for chunk in counted])
