@@ -32,7 +32,7 @@ _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
 
 class Workers:
-    """With no pool, the work is done in this process."""
+    """For one call of `map`. With no pool, the work is done in this process."""
 
     def __init__(self, pool: Any = None, count: int = 0, scratch: str = "") -> None:
         self._pool, self._count, self._scratch = pool, count, scratch
@@ -54,6 +54,7 @@ class Workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+        self._pool.shutdown(kill_workers=True)  # What comes next may need their memory.
 
 
 @contextmanager
