@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from structurer.corpus.rows import Tabular, csv_lines
 from structurer.errors import StructurerError, option
 from structurer.query.keywords import merged
 from structurer.query.search import Matches
-from structurer.text.words import word_spans
+from structurer.text.words import find_words
 
 if TYPE_CHECKING:
     from structurer.query.ranking import Reason
@@ -91,6 +91,10 @@ class Use(NamedTuple):
     """The place of its first word in `chunk`."""
 
 
+def _word_span(text: str, chunk: list[int], place: int) -> tuple[int, int]:
+    return next(islice(find_words(text, *chunk), place, None)).span()
+
+
 class Page:
     """Some of the matching documents, which are read together."""
 
@@ -132,15 +136,14 @@ class Page:
                 lasts = index.first_positions.take(chunks) + words + uses.everywhere.lengths[uses.own_rows] - 1
                 last_chunks = index.chunks_at(lasts)
                 last_words = lasts - index.first_positions.take(last_chunks)
-            spans: dict[int, list[tuple[int, int]]] = {}
-            arrays = table.document_of_chunk.take(chunks), chunks, words, last_chunks, last_words
-            for number, chunk, word, last_chunk, last_word in zip(*(array.tolist() for array in arrays), strict=True):
-                place = place_of[number]
-                for row in (chunk, last_chunk):
-                    if row not in spans:
-                        spans[row] = word_spans(self.texts[place], *table.bounds[row].tolist())
-                start, end = spans[chunk][word][0] - before, spans[last_chunk][last_word][1] + after
-                found[place].add(Use(start, end, chunk, last_chunk, word))
+            numbers, bounds = table.document_of_chunk.take(chunks), table.bounds
+            arrays = numbers, chunks, bounds.take(chunks, 0), words, last_chunks, last_words
+            for number, chunk, own, word, last_chunk, last_word in zip(*(a.tolist() for a in arrays), strict=True):
+                text = self.texts[place_of[number]]
+                start, end = _word_span(text, own, word)
+                if last_chunk != chunk or last_word != word:
+                    _, end = _word_span(text, bounds[last_chunk].tolist(), last_word)
+                found[place_of[number]].add(Use(start - before, end + after, chunk, last_chunk, word))
         return [sorted(uses) for uses in found]
 
     def passages(self, place: int) -> list[Passage]:

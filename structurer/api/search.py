@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -164,14 +163,11 @@ class SearchResult:
         self._ranking = evidence and self._rank(*evidence)
 
     def _rank(self, need: str, relevant: Ints, irrelevant: Ints) -> "Ranking":
-        from structurer.query.ranking import rank
+        from structurer.query.ranking import rank_matches
 
-        matches, words = self.matches, self.keywords.words if self.keywords else set()
-        hits = matches.numbers, matches.own_scores, matches.positions
-        ranking = rank(self.corpus, *hits, words, need=need, relevant=relevant, irrelevant=irrelevant)
-        scores = np.zeros(len(self.corpus))
-        scores[ranking.documents] = ranking.scores
-        self.matches = replace(matches, scoring=lambda: scores.take(matches.numbers))
+        words = self.keywords.words if self.keywords else set()
+        ranking = rank_matches(self.matches, words, need=need, relevant=relevant, irrelevant=irrelevant)
+        self.matches = ranking.matches
         return ranking
 
     def __len__(self) -> int:

@@ -19,6 +19,7 @@ from structurer.text.words import (
     APOSTROPHES,
     TRAILING_MARK,
     WORD,
+    find_words,
     fold,
     fold_case,
     folded_text,
@@ -27,7 +28,6 @@ from structurer.text.words import (
     is_unspaced,
     leading_mark,
     trailing_marks,
-    word_spans,
 )
 
 MAX_QUERY_CHARACTERS = 1000
@@ -214,7 +214,7 @@ class Keywords:
         """The stretches that match any of `terms`, in order and apart. With no `bounds`, the text is one chunk."""
         bounds = [(0, len(text))] if bounds is None else bounds
         folded = self._folded(text, bounds)
-        words = [span for start, end in bounds for span in word_spans(text, start, end)]
+        words = [word.span() for start, end in bounds for word in find_words(text, start, end)]
         pairs = list(zip((word.span() for word in regex.finditer(f"{_IN_WORD}+", folded)), words, strict=False))
         starts, ends = ({own[edge]: word[edge] for own, word in pairs} for edge in (0, 1))
         return merged(

@@ -5,7 +5,7 @@ The index, the models and every query share these rules, so changing one changes
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import regex
 
@@ -60,10 +60,9 @@ def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
     return [folding(word) for word in WORD.findall(text)]
 
 
-def word_spans(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    """The start and end of each word in a stretch of a text."""
-    pattern = _ASCII_WORD if text[start:end].isascii() else WORD
-    return [word.span() for word in pattern.finditer(text, start, end)]
+def find_words(text: str, start: int, end: int) -> Iterator["re.Match[str] | regex.Match[str]"]:
+    """The words in a stretch of a text."""
+    return (_ASCII_WORD if text[start:end].isascii() else WORD).finditer(text, start, end)
 
 
 def is_unspaced(word: str) -> bool:

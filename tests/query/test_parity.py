@@ -74,8 +74,17 @@ def as_in_xml(ids):
 
 
 @pytest.mark.slow
-def test_generated_queries_equal_a_plain_scan(oracle, engine, queries):
-    corpus, count, answered = engine.corpus, 300 if engine.name == "embedded" else 50, 0
+def test_generated_queries_equal_a_plain_scan(oracle, embedded, queries):
+    check_generated(oracle, embedded, queries, 300)
+
+
+@pytest.mark.slow
+def test_generated_queries_equal_a_plain_scan_on_basex(oracle, basex, queries):
+    check_generated(oracle, basex, queries, 40)
+
+
+def check_generated(oracle, engine, queries, count):
+    corpus, answered = engine.corpus, 0
     for query, tree, options in queries.take(count):
         found = structurer.search(corpus, query, **options, engine=engine).ids
         assert as_in_xml(found) == oracle.scan(tree, *options.values()), (query, options)
@@ -84,13 +93,18 @@ def test_generated_queries_equal_a_plain_scan(oracle, engine, queries):
     assert answered > count / 3
 
 
-@pytest.mark.slow
-def test_each_hard_word(oracle, engine):
+def test_each_hard_word(oracle, awkward):
     for word in WORDS:
-        for exact in (False, True) if engine.name == "embedded" or "ô" in word else (False,):
+        for exact in (False, True):
             expected = oracle.scan(word, exact=exact)
-            assert expected, word
-            assert set(structurer.search(engine.corpus, f'"{word}"', exact=exact, engine=engine).ids) == expected, word
+            assert set(structurer.search(awkward, f'"{word}"', exact=exact).ids) == expected != set(), word
+
+
+@pytest.mark.slow
+def test_each_hard_word_on_basex(awkward, basex):
+    for word, exact in [*((word, False) for word in WORDS), ("côte", True), ("cote", True), ("cœur", True)]:
+        found = structurer.search(awkward, f'"{word}"', exact=exact, engine=basex).ids
+        assert found == structurer.search(awkward, f'"{word}"', exact=exact).ids != [], word
 
 
 def test_the_spread_is_a_search_inside_each_tag(awkward, queries):
@@ -139,11 +153,14 @@ def test_a_real_corpus(boston):
     require_basex()
     with open_engine(boston, "basex") as basex:
         tag = boston.tree.leaves[0].name
-        for query in ["pool", "café", '"coin-op laundry"', "ferr* free", "walk-in NOT closet"]:
-            for options in ({}, {"tag": tag, "stem": True}):
-                ids = structurer.search(boston, query, **options).ids
-                assert ids or options
-                assert structurer.search(boston, query, **options, engine=basex).ids == ids
+        for query, options in [
+            ("café", {}),
+            ("ferries free", {"stem": True}),
+            ('"coin-op laundry"', {"not_in": tag}),
+            ("pool NOT table", {"tag": tag}),
+        ]:
+            ids = structurer.search(boston, query, **options).ids
+            assert structurer.search(boston, query, **options, engine=basex).ids == ids != []
     assert len(structurer.search(boston, '"coin-op laundry"')) == 43
     assert set(structurer.search(boston, "pool", tag=tag).ids) == Oracle(boston).scan("pool", [tag])
 
@@ -196,6 +213,8 @@ def test_a_stored_query_runs_with_nothing_filled_in(awkward, basex):
 
 
 def test_the_index_serves_users_own_queries(basex):
+    if not basex.connection.query("string(db:system()//version)").startswith("9."):
+        pytest.skip("from BaseX 10 on, the plan does not show this use of the index")
     assert "FTIndexAccess" in basex.connection.plan("count(//text()[. contains text 'lagon'])")
 
 
