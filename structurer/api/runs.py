@@ -19,10 +19,12 @@ from structurer.evaluation.search_test import BY_NEED, IN_TAG, KEYWORD_ONLY, WIT
 from structurer.evaluation.topics import TOPICS_FILE, Qrels, Topic, read_qrels, read_run, read_topics
 from structurer.evaluation.true_fields import TrueFields
 from structurer.query.engine import Engine
+from structurer.query.need import MAX_NEED_CHARACTERS
 from structurer.query.ranking import Ranking, rank_matches
 from structurer.query.results import NO_DOCUMENT
 from structurer.query.stored import queries_folder
 from structurer.reporting import Reporter
+from structurer.text.words import WORD
 
 Corpora = Corpus | str | Path | Sequence[Corpus | str | Path]
 _COMPARED_DOCUMENTS = 2000
@@ -282,8 +284,11 @@ def _ranking(found: SearchResult, topic: Topic, with_tags: bool = True) -> Ranki
     right, wrong = (
         np.array([*corpus.store.numbers(ids).values()], np.int64) for ids in (topic.relevant, topic.irrelevant)
     )
+    # A need is written for judges first, so one that a search would refuse must not stop the test.
+    need = topic.need[:MAX_NEED_CHARACTERS]
+    need = need if WORD.search(need) else ""
     words = found.keywords.words if found.keywords else ()
-    return rank_matches(found.matches, words, need=topic.need, relevant=right, irrelevant=wrong, with_tags=with_tags)
+    return rank_matches(found.matches, words, need=need, relevant=right, irrelevant=wrong, with_tags=with_tags)
 
 
 def _selected(engine: Engine, topic: Topic) -> Run:

@@ -147,7 +147,7 @@ def _quick_scores(matches: Matches, leaf_weights: Floats) -> Floats:
 def _all_scores(quick: Floats, examined: Ints, evidence: "_Evidence", marked: Ints, is_right: Bools) -> Floats:
     """The hits that were not examined follow the others. Those marked right come first and those marked wrong last."""
     totals = evidence.total[evidence.is_hit]
-    scores = quick + (totals.min() - 1 - quick.max())
+    scores: Floats = quick + (totals.min() - 1 - quick.max())
     scores[examined] = totals
     if len(marked):
         moves = np.zeros(len(evidence.is_hit))
@@ -188,7 +188,8 @@ class _Evidence:
         centred = values - values[self.is_hit].sum() / count
         scaled = (centred if scale_of is None else scale_of - scale_of[self.is_hit].sum() / count)[self.is_hit]
         deviation = float(scaled @ scaled / count) ** 0.5
-        return centred / max(deviation, _LEAST_DEVIATION)
+        standard: Floats = centred / max(deviation, _LEAST_DEVIATION)
+        return standard
 
 
 def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _Evidence, notes: list[str]) -> None:

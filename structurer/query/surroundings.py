@@ -45,7 +45,7 @@ class Vectors:
     def alike(self, values: Floats) -> Floats:
         """For each document, the sum of all documents' values, each times the cosine of the two."""
         of_words = np.bincount(self.words, self.weights * values[self.owners])
-        return np.bincount(self.owners, self.weights * of_words[self.words], self.count)
+        return np.bincount(self.owners, self.weights * of_words[self.words], self.count).astype(np.float64)
 
     def cosines(self, rows: Ints) -> Floats:
         """(rows, rows)"""
@@ -94,7 +94,7 @@ class Hits:
         return cls(corpus, numbers, *bounds, positions, chunks, ends.searchsorted(chunks, side="right"), weights)
 
     def sum(self, of_uses: Floats | None = None) -> Floats:
-        return np.bincount(self.owners, of_uses, len(self.numbers))
+        return np.bincount(self.owners, of_uses, len(self.numbers)).astype(np.float64)
 
     def uses_in(self, row: int) -> slice:
         return slice(*self.owners.searchsorted([row, row + 1]))

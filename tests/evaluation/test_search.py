@@ -53,6 +53,11 @@ def test_unjudged_documents_count_neither_way(evaluate):
         assert expected in text
 
 
+@pytest.mark.parametrize("need", ["?", "A long story. " * 100])
+def test_any_need_that_judges_can_read_will_do(evaluate, need):
+    assert evaluate(TOPIC.replace("A zébra", need)).topics[0].ranked["by-need"]["P@10"] == 0.1
+
+
 def test_a_negative_grade_is_unjudged(evaluate, tmp_path):
     result = evaluate(qrels="zebra 0 a 1\nzebra 0 b%20b -1", export=tmp_path / "out")
     assert (result.topics[0].in_tag.precision, result.topics[0].in_tag.unjudged) == (1, 1)
@@ -108,7 +113,7 @@ def test_files_as_windows_saves_them(evaluate, encoding):
         ("[t]\nneed = x\nkeywords = a\ntag = nothing", r"Topic \[t\]: There is no tag"),
         ("[t]\nneed = x\nkeywords = a\nfield = basik", "Did you mean 'basic'"),
         ("[t]\nneed = x\nxpath = count(//doc)", "must return documents"),
-        ("[t]\nneed = x\nxquery = keyword-anywhere\nvar.words = a", "--engine basex"),
+        ("[t]\nneed = x\nxquery = keyword-anywhere\nvar.words = a", "on BaseX only"),
     ],
 )
 def test_bad_topics_name_the_cause(evaluate, topics, message):
