@@ -92,7 +92,8 @@ def experiments(scratch):
             rows.append([name, system, *(mean.in_tag for mean in means)])
             if method is None:
                 rows.insert(-1, [name, "keyword-only", *(mean.keyword_only for mean in means)])
-                reports.append(f"### Test 2 on the {name} topics\n\n{search_report(result, 0).text(TableFormat.MARKDOWN)}")
+                tables = search_report(result, limit=0).text(TableFormat.MARKDOWN)
+                reports.append(f"### Test 2 on the {name} topics\n\n{tables}")
     header = ["topics", "search", "precision", "pooled recall", "F1"]
     show("Test 2 on the shipped topics", header, sorted(rows, key=lambda row: row[0]))
     print(*reports, sep="\n")

@@ -98,6 +98,10 @@ def evaluate_search(
         relevance = _relevance(experiment, qrels, judge)
     with open_engine(first, engine, reporter=reporter) as opened:
         found = experiment.runs(opened, reporter)
+    if experiment.path is None:
+        # The rule leaves no document unjudged.
+        pairs = zip(relevance.topics, found, strict=True)
+        relevance = replace(relevance, topics=[judged.ruling_out(own.values()) for judged, own in pairs])
 
     def score(by: Relevance) -> SearchEvaluation:
         scores = [TopicScore.of(*pair, experiment.name(IN_TAG)) for pair in zip(by.topics, found, strict=True)]

@@ -1,7 +1,8 @@
 """Test 2: keywords anywhere against keywords inside a tag, as sets; and every run as a ranking."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -29,6 +30,13 @@ class JudgedTopic:
     @property
     def relevant(self) -> Bools:
         return self.grades > 0
+
+    def ruling_out(self, runs: Iterable["Run"]) -> "JudgedTopic":
+        """With whatever else the runs return as not relevant."""
+        documents = reduce(np.union1d, (run.documents for run in runs), self.documents)
+        grades = np.zeros(len(documents), np.int64)
+        grades[documents.searchsorted(self.documents)] = self.grades
+        return replace(self, documents=documents, grades=grades)
 
 
 @dataclass(frozen=True)

@@ -305,8 +305,11 @@ def _weigh_likeness(hits: Hits, evidence: _Evidence) -> None:
     own = np.bincount(vectors.owners, vectors.weights**2, vectors.count)
     scores = evidence.total * is_hit
     neighbours = vectors.alike(is_hit.astype(np.float64)) - own * is_hit
+    borrowed = vectors.alike(scores) - own * scores
+    # Against the mean of the others, which among few hits is low just because this one is high.
+    borrowed += neighbours * scores / max(np.count_nonzero(is_hit) - 1, 1)
     # The mean over few neighbours is shrunk towards 0.
-    borrowed = (vectors.alike(scores) - own * scores) / (neighbours + neighbours.mean() + _LEAST_WEIGHT)
+    borrowed /= neighbours + neighbours.mean() + _LEAST_WEIGHT
     weights = _LIKENESS * evidence.standard(borrowed)
     evidence.add("likeness", weights, lambda row: f"worded like {'better' if weights[row] > 0 else 'worse'} hits")
 

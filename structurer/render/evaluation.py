@@ -60,7 +60,7 @@ def search_report(result: SearchEvaluation, limit: int | None = None) -> Report:
     ]
     title = "Test 2: each topic"
     if len(shown) < len(result.topics):
-        title = f"Test 2: the first {len(shown):,} of {len(result.topics):,} topics (--limit changes that)"
+        title = f"Test 2: the first {len(shown):,} of {len(result.topics):,} topics"
     means: list[list[Cell]] = []
     for name, measure in zip(names, MEASURES, strict=True):
         mean = result.means[measure]

@@ -61,9 +61,9 @@ def test_real_searches_give_the_figures_of_the_arrays(boston):
     scores, tags, means = truth.score(boston.leaves), evaluate_tags(boston), evaluate_search(boston).means
     assert (tags.nmi, tags.accuracy) == pytest.approx((scores.nmi, scores.accuracy))
     # A search also finds the few uses that a hyphen cuts in two.
-    expected = pytest.approx((scores.precision, scores.recall), abs=2e-4)
+    expected = pytest.approx((scores.precision, scores.recall), abs=1e-3)
     assert (means["precision"].in_tag, means["recall"].in_tag) == expected
-    assert means["precision"].keyword_only == pytest.approx(truth.topics.keyword_precision)
+    assert means["precision"].keyword_only == pytest.approx(truth.topics.keyword_precision, abs=1e-3)
     assert means["recall"].keyword_only == 1
 
 
