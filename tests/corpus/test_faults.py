@@ -191,3 +191,12 @@ def test_a_closed_pipe_ends_quietly(built, command):
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("name", ["model.json", "model.npz", "fitted.npz", "bounds.npy", "index-words.bin"])
+def test_fitting_again_mends_a_damaged_generation(folder, exported, name):
+    before = exported(folder)
+    next(folder.rglob(name)).write_bytes(b"cut")
+    with pytest.raises(StructurerError, match="damaged"):
+        structurer.add(folder, ["A walrus."])
+    assert exported(structurer.build(folder, folder, tags=4, rungs=6)) == before
