@@ -101,11 +101,12 @@ def test_a_need_and_marks_order_the_hits_and_are_saved_as_a_topic(page, site_of,
         page.get_by_label("Need").fill(need)
         page.keyboard.press("Enter")
         shows(page, before := structurer.search(own_leaflets, "lagoon", need=need))
-        expect(page.locator(".reading")).to_contain_text(f"Favoured: {before.favoured[0].tag}")
+        expect(page.locator(".reading")).to_contain_text(f"Favoured: {before.favoured[0].tag.rpartition('/')[2]} ")
         expect(page.locator(".why").first).to_be_visible()
-        right, wrong = before.hits(20)[-1].id, before.hits(1)[0].id
+        right = before.hits(20)[-1].id
         page.get_by_label(f"Right: {right}", exact=True).click()
-        shows(page, structurer.search(own_leaflets, "lagoon", need=need, relevant=[right]))
+        shows(page, marked := structurer.search(own_leaflets, "lagoon", need=need, relevant=[right]))
+        wrong = next(hit.id for hit in marked.hits() if hit.id != right)
         page.get_by_label(f"Wrong: {wrong}", exact=True).click()
         shows(page, after := structurer.search(own_leaflets, "lagoon", need=need, relevant=[right], irrelevant=[wrong]))
         assert after.ids != before.ids
@@ -116,6 +117,7 @@ def test_a_need_and_marks_order_the_hits_and_are_saved_as_a_topic(page, site_of,
         page.get_by_role("link", name="Judge its hits").click()
         expect(page.get_by_label("Topic")).to_have_value("lagoon")
         expect(page.locator("aside")).to_contain_text("a test")
+        expect(page.locator("aside")).to_contain_text(re.compile("learnt|marked"))
     saved = search_judgements(own_leaflets.folder.path).read()
     assert {(each.topic, each.id, each.relevant) for each in saved} == {
         ("lagoon", right, True),
@@ -141,7 +143,7 @@ def test_a_link_from_query_opens_in_sight_on_a_narrow_screen(page, site):
     page.goto(f"{site}#query?xpath=//doc[500]")
     page.locator(".items td a").click()
     expect(page.locator(".reader")).to_be_in_viewport()
-    page.get_by_role("button", name="Close").click()
+    page.get_by_role("button", name="Close", exact=True).click()
     expect(page.locator(".reader")).to_be_hidden()
 
 
