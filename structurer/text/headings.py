@@ -45,12 +45,14 @@ _ASIDE = re.compile(r"(?<=\w)\s?\((?:\w|[\d/ -]+)\)")
 _COLON_AFTER = re.compile(r"[ \xa0\u202f]*+[:：](?:\s?,)?")
 _LABEL_END = re.compile(r":(?![/\\:\d=])(?:\s?,)?|：|—")
 _LAST_BREAK = re.compile(r".*(?:[.!?:][\"”’)]*+[\s,]|[。！？；：\r\n])", re.DOTALL)
+_BREAK_INSIDE = re.compile(rf"(?:{_LABEL_END.pattern}|[a-z]{{3}}\. ).")
 _TOKEN = re.compile(r"\S+")
 _LEAD = regex.compile(
     r"(?:\p{Lu}{3,}(?:[ /&,]+\p{Lu}{2,}){0,5}(?:\.| [-–])?(?= +\p{Lu}[\p{Ll} ])"
     r"|\p{Lu}\p{Ll}{2,}(?: \p{L}+){0,2}(?:\.| [-–])(?= +[\p{Lu}\d]))"
 )
 _LEAD_AFTER_STOP = regex.compile(rf"(?<=[.!?] ){_LEAD.pattern}")
+_CAPITALS_BEFORE = regex.compile(r"(?<=[.!?] )\p{Lu}[\p{Lu} ]++\r?\n\Z")
 _DIGITS = re.compile(r"\d+")
 _SPACE = re.compile(r"\s*")
 _VALUE = re.compile(r"[^\r\n]{1,50}(?<![.!?:,。])(?=\r?\n\s*+(?![-–*+•·\da-zà-ÿ]))")
@@ -154,9 +156,11 @@ def learn_headings(bodies: Sequence[Body], wanted: Iterable[str] = ()) -> Headin
     for set_apart in (True, False):
         uses, headed_text = _count_uses(texts, asked, set_apart)
         top = {key for key, own in uses.items() if own.is_top}
-        common = [uses[key].outermost for key in top if uses[key].varied_texts >= _COMMON * len(texts)]
-        headed = set().union(*common)
-        if len(headed) >= _LEAST_HEADED * len(texts) and common:
+        common = [uses[key] for key in top if uses[key].varied_texts >= _COMMON * len(texts)]
+        # One plain label proves nothing: it takes two, or one that stands out.
+        proofs = Counter(text for own in common for text in [*own.outermost] * (1 + own.stands_out))
+        headed = {text for text, count in proofs.items() if count > 1}
+        if headed and len(headed) >= _LEAST_HEADED * len(texts):
             inner = {key for key in uses.keys() - top if uses[key].is_inner_field(len(headed), headed_text)}
             # A plain look alone proves little, so a rare heading must also be seen beside common ones.
             top = {key for key in top if uses[key].stands_out or len(uses[key].outermost & headed) >= _LEAST_TEXTS}
@@ -199,8 +203,9 @@ class _Uses:
     texts: int = 0
     count: int = 0
     filled: int = 0
+    bare: int = 0
     run_in: int = 0
-    stands_out: bool = False
+    marked_or_bold: int = 0
     characters: int = 0
     outermost: set[int] = field(default_factory=set)
     """The texts in which no other stands round it."""
@@ -212,9 +217,11 @@ class _Uses:
     def add(self, document: int, text: str, candidate: _Candidate, end: int, outer: str) -> None:
         opening = text[candidate.end : min(end, candidate.end + 200)].strip()
         self.count += 1
-        self.filled += bool(opening) or candidate.rank < _PLAIN or candidate.look.has_colon
+        is_bare = candidate.rank >= _PLAIN and not candidate.look.has_colon
+        self.bare += is_bare
+        self.filled += bool(opening) or not is_bare
         self.run_in += candidate.look.is_run_in
-        self.stands_out |= candidate.rank < _PLAIN
+        self.marked_or_bold += candidate.rank < _PLAIN
         self.characters += end - candidate.end
         self.openings.add(opening)
         self.spellings[bare_heading(text[candidate.start : candidate.end])] += 1
@@ -226,7 +233,12 @@ class _Uses:
     @property
     def is_top(self) -> bool:
         is_often_outermost = len(self.outermost) >= max(_LEAST_TEXTS, _LEAST_OUTERMOST * self.texts)
-        return is_often_outermost and 2 * self.filled >= self.count
+        # A bare word that fills several lines of one text is an answer, such as "Yes".
+        return is_often_outermost and 2 * self.filled >= self.count and self.bare <= 1.2 * self.texts
+
+    @property
+    def stands_out(self) -> bool:
+        return 2 * self.marked_or_bold > self.count
 
     @property
     def varied_texts(self) -> int:
@@ -249,7 +261,7 @@ class _Uses:
 def _heading_looks(text: str, candidates: list[_Candidate], known: Container[str]) -> set[_Look]:
     """The looks of a text's known headings; none if those do not divide the text."""
     found = [candidate for candidate in candidates if candidate.key in known]
-    if found and all(candidate.rank >= _PLAIN + _RUN_INTO_PARAGRAPH for candidate in found):
+    if found and all(candidate.rank >= _PLAIN and candidate.look.is_run_in for candidate in found):
         preamble = found[0].start
         if len(found) < 2 or preamble > _LONGEST_PREAMBLE * (len(text) - preamble) / len(found):
             return set()
@@ -293,7 +305,9 @@ def _candidates(body: Body, known: Container[str]) -> list[_Candidate]:
     for candidate in sorted(found, key=lambda candidate: (candidate.start, candidate.rank, -candidate.end)):
         block = bisect_right(starts, candidate.start) - 1
         heads_row = candidate.rank < _PLAIN and text.startswith("\t", candidate.end)
-        is_unfit = block >= 0 and candidate.start < unfit[block].end and not heads_row
+        # A stray fence turns the rest of a Markdown text into code.
+        is_swallowed = text.startswith("##", candidate.start) and candidate.key in known
+        is_unfit = block >= 0 and candidate.start < unfit[block].end and not heads_row and not is_swallowed
         is_nameless = not candidate.key and not candidate.is_marked
         if not is_unfit and not is_nameless and (not kept or kept[-1].end <= candidate.start):
             kept.append(candidate)
@@ -303,7 +317,7 @@ def _candidates(body: Body, known: Container[str]) -> list[_Candidate]:
 def _candidate(text: str, start: int, end: int, rank: int, is_faint: bool = False) -> _Candidate:
     """`rank` is a level of markup, or the first rank of the bold or the plain looks."""
     heading = text[start:end]
-    is_run_in = not _gap_after(text, end)
+    is_run_in = not _gap_after(text, end) or (rank >= _PLAIN and start > 0 and not _breaks_before(text, start))
     if rank >= _BOLD:
         # Where a text is one paragraph, its first label is no grander than the others.
         opens_paragraph = _breaks_before(text, start) > 1 if start else "\n\n" in text or "\n\r\n" in text
@@ -379,7 +393,7 @@ def _lines(text: str, item_starts: Container[int], known: Container[str]) -> Ite
 
 def _is_fragment(line: str) -> bool:
     """Whether a line is short, and neither a sentence nor a label with its text."""
-    return len(line) <= _MAX_CHARACTERS and line[-1] not in ".,;。" and not _LABEL_END.search(line[:-1])
+    return len(line) <= _MAX_CHARACTERS and line[-1] not in ".,;。" and not _BREAK_INSIDE.search(line)
 
 
 def _labels(text: str, known: Container[str]) -> Iterator[_Candidate]:
@@ -402,5 +416,12 @@ def _labels(text: str, known: Container[str]) -> Iterator[_Candidate]:
         starts += [start for start in (*whole, *later) if text[start : mark.start()].isupper()]
         if opens_line or (len(tokens) <= _MAX_WORDS // 2 and not text[first].islower()):
             starts += whole
+        # A label in capitals may have been wrapped.
+        if (
+            opens_line
+            and (wrapped := _CAPITALS_BEFORE.search(text, reach, first))
+            and text[first : mark.start()].isupper()
+        ):
+            starts.insert(0, wrapped.start())
         if starts:
             yield _candidate(text, starts[0], mark.end(), _PLAIN, is_faint=mark.group() == "—")
