@@ -109,17 +109,6 @@ def rank_matches(
     return Ranking(replace(matches, scoring=lambda: final), _favoured(corpus, weights), marked, notes, hits, evidence)
 
 
-def rank(corpus, documents, scores, uses, keywords, **options):  # type: ignore
-    from types import SimpleNamespace
-
-    from structurer.query.search import Uses
-
-    chunks = corpus.index.chunks_at(uses)
-    found = {0: Uses(SimpleNamespace(chunks=chunks, places=uses - corpus.index.first_positions[chunks]), None, chunks)}  # type: ignore
-    new = rank_matches(Matches(corpus, documents, found, lambda: scores), keywords, **options)  # type: ignore
-    return SimpleNamespace(documents=new.matches.documents, scores=new.matches.scores, why=new.why, **vars(new))
-
-
 def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tuple[Ints, Bools]:
     right, wrong = (set() if numbers is None else set(numbers.tolist()) for numbers in (relevant, irrelevant))
     if both := right & wrong:
