@@ -29,7 +29,8 @@ def doubts_about(ladder: Ladder) -> dict[str, str]:
     """For a cluster such as "P6.3", why it may be no real field."""
     doubts = {}
     for clusters, rung in enumerate(ladder.rungs, start=2):
-        agreements = _agreements(rung.labels, clusters, ladder.retried)
+        was_retried = clusters <= len(ladder.retried) + 1
+        agreements = _agreements(rung.labels, clusters, ladder.retried) if was_retried else np.ones(clusters)
         for number, (confidence, agreement) in enumerate(zip(rung.confidence, agreements, strict=True), start=1):
             reasons = []
             if confidence < _LEAST_CONFIDENCE:

@@ -27,6 +27,9 @@ _BRIEF_PASSES = 2
 # A small matrix has more poor optima, and trying again costs little.
 _CELLS_FOR_ONE_TRY = 200_000
 _MOST_TRIES = 8
+_MOST_HALVED = 20
+_FEW_HALVED = 2
+"""Above P20, only this many of the largest clusters are tried, or the cost would grow as the cube of the top."""
 
 
 @dataclass(frozen=True)
@@ -122,7 +125,12 @@ def entropy_ladder(counts: Counts, seed: int, most_tries: int = _MOST_TRIES) -> 
     partition = best_of_starts(counts, 2, _FIRST_STARTS * tries, seed)
     yield partition
     for clusters in range(3, counts.row_count + 1):
-        divisible = np.flatnonzero(np.bincount(partition.labels) > 1).tolist()
+        sizes = np.bincount(partition.labels)
+        largest = np.sort(
+            np.argsort(-sizes, kind="stable")[: _MOST_HALVED if clusters <= _MOST_HALVED else _FEW_HALVED]
+        )
+        divisible = largest[sizes[largest] > 1].tolist()
+        tries = tries if clusters <= _MOST_HALVED else 1
         tasks = zip(divisible * tries, random.spawn(len(divisible) * tries), strict=True)
         candidates = in_parallel(partial(_try_split, counts, partition.labels, clusters), tasks)
         candidates.sort(key=lambda candidate: -candidate.information)

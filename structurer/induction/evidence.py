@@ -14,6 +14,8 @@ from structurer.induction.kernels.lanes import (
 
 PRIOR_STRENGTH = 0.1
 _ENTRY_STRENGTH = 0.3
+_GAP_STRENGTH = 1.0
+"""A chunk has several cues from its words, which say much the same, but only one gap."""
 _ENTRY_PRIOR = 3
 
 
@@ -90,5 +92,7 @@ def estimate_entries(decoding: Decoding, cues: Bags, weights: Floats, tags: int)
         * (holding * (1 - rate) + _ENTRY_PRIOR)
         / (staying + _ENTRY_PRIOR)
     )
-    log_odds: Floats = _ENTRY_STRENGTH * np.log(ratios)
+    strengths = np.full((len(ratios), 1), _ENTRY_STRENGTH, dtype=np.float32)
+    strengths[list(cues.gap_cues)] = _GAP_STRENGTH
+    log_odds: Floats = strengths * np.log(ratios)
     return log_odds

@@ -35,6 +35,8 @@ class Bags:
     feature_count: int
     cue_count: int = 0
     """The last features are cues."""
+    gap_cues: range = range(0)
+    """Those that are gaps, numbered from the first cue."""
 
     @property
     def chunk_count(self) -> int:
@@ -47,7 +49,9 @@ class Bags:
         kept = self.features >= first
         rows, features = offsets_of(kept)[self.rows], self.features[kept] - first
         shares = np.ones(len(features), dtype=np.float32)
-        return Bags(self.chunk_offsets, rows, features, self.counts[kept], shares, self.cue_count)
+        return Bags(
+            self.chunk_offsets, rows, features, self.counts[kept], shares, self.cue_count, gap_cues=self.gap_cues
+        )
 
     def word_counts(self, chunks: Ints, word_count: int) -> Counts:
         """The rows of some chunks, without their pairs."""
@@ -62,7 +66,7 @@ class Bags:
         used = self.rows[chunks]
         cells = self.features[:used], self.counts[:used], self.shares[:used]
         chunk_offsets, rows = self.chunk_offsets[: document_count + 1], self.rows[: chunks + 1]
-        return Bags(chunk_offsets, rows, *cells, self.feature_count, self.cue_count)
+        return Bags(chunk_offsets, rows, *cells, self.feature_count, self.cue_count, self.gap_cues)
 
 
 @dataclass(frozen=True)
@@ -98,7 +102,8 @@ class Vocabulary:
             return words_only
         numbers = words_only.word_numbers(tokens)
         pairs = _frequent(words_only._pair_codes(numbers, tokens.token_offsets), chunk_of_token, min_chunks)
-        codes = words_only._cue_codes(numbers, tokens, with_gaps=True, with_shapes=with_shapes)
+        has_lines = any(tokens.blocks) or any("\n" in text for text in tokens.texts)
+        codes = words_only._cue_codes(numbers, tokens, has_lines, with_shapes)
         cues = _frequent(codes.ravel(), np.repeat(np.arange(len(codes)), codes.shape[1]), min_chunks)
         return replace(words_only, pairs=pairs, cues=cues)
 
@@ -109,6 +114,10 @@ class Vocabulary:
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.words)}
+
+    @property
+    def _gap_cues(self) -> range:
+        return range(*self.cues.searchsorted([_FIRST_GAP_CODE, _FIRST_SHAPE_CODE]))
 
     def word_numbers(self, tokens: Tokens) -> Ints:
         """For each token its feature, or -1."""
@@ -136,15 +145,16 @@ class Vocabulary:
         fill_bags(slots, slot_offsets, tokens.chunk_offsets, last_cell, holders, rows, features, counts, shares)
         used = rows[-1]
         cells = features[:used], counts[:used], shares[:used]
-        return Bags(tokens.chunk_offsets, rows, *cells, len(self), len(self.cues))
+        return Bags(tokens.chunk_offsets, rows, *cells, len(self), len(self.cues), self._gap_cues)
 
     def _chunk_features(self, numbers: Ints, tokens: Tokens) -> Iterator[Ints]:
         """Each kind of feature that a chunk holds as a whole, as (chunks, slots)."""
         if self.landmarks:
             yield len(self.words) + len(self.pairs) + self.landmarks.nearest(tokens.chunk_texts())
         if len(self.cues):
-            has_gaps = bool(((self.cues >= _FIRST_GAP_CODE) & (self.cues < _FIRST_SHAPE_CODE)).any())
-            codes = self._cue_codes(numbers, tokens, has_gaps, with_shapes=bool(self.cues[-1] >= _FIRST_SHAPE_CODE))
+            codes = self._cue_codes(
+                numbers, tokens, bool(self._gap_cues), with_shapes=bool(self.cues[-1] >= _FIRST_SHAPE_CODE)
+            )
             yield _features(codes, self.cues, len(self) - len(self.cues))
 
     def _cue_codes(self, numbers: Ints, tokens: Tokens, with_gaps: bool, with_shapes: bool) -> Ints:

@@ -106,7 +106,7 @@ class Climber:
             # The cut takes longest, so it starts first.
             states = sorted((landing.state for landing in landings[: top - 1]), key=lambda state: state.tags != cut)
             fitted = {rung.tagger.cluster_count: rung for rung in in_parallel(finish, states)}
-            rungs = list(_mended(fitted, top, whole, scatterer))
+            rungs = list(_mended(fitted, top, sample, whole.chunks, scatterer))
         if len(rungs) + 1 < (options.tags or 2):
             fault = f"The context method cannot fill {options.tags or 2} tags here"
         labellings = [landing.state.labels for landing in retried]
@@ -153,7 +153,9 @@ class Climber:
 
         retried = []
         first_rows = counts.head(int(rows.searchsorted(self._retried_chunks)))
-        for partition in islice(entropy_ladder(first_rows, options.seed, most_tries=1), options.top_rung - 1):
+        for partition in islice(
+            entropy_ladder(first_rows, options.seed, most_tries=1), min(options.top_rung, MOST_FIELDS) - 1
+        ):
             retried.append(np.full(self._retried_chunks, -1))
             retried[-1][rows[: first_rows.row_count]] = partition.labels
         return Ladder(Method.PAPER, vocabulary, list(takewhile(_is_filled, fitted)), retried)
@@ -188,20 +190,22 @@ def _fault(context: Context, landings: Sequence[Landing], scatterer: Scatterer) 
     return f"These texts show little sign of recurring fields (gain {max(gain, 0):.2f})"
 
 
-def _mended(fitted: dict[int, FittedRung], top: int, context: Context, scatterer: Scatterer) -> Iterator[FittedRung]:
+def _mended(
+    fitted: dict[int, FittedRung], top: int, sample: Context, chunks: Batch, scatterer: Scatterer
+) -> Iterator[FittedRung]:
     """P2 … P`top`. A rung that is missing, or leaves a tag empty, is the one below with its largest tag cut in two."""
-    labels: Ints = np.zeros(len(context.weights), dtype=np.int64)
+    labels: Ints = np.zeros(len(sample.weights), dtype=np.int64)
     for tags in range(2, top + 1):
         rung = fitted.get(tags)
         if rung is not None and _is_filled(rung):
-            labels = rung.labels
+            labels = rung.labels[: len(labels)]
         else:
-            largest, labels = int(np.bincount(labels, context.weights).argmax()), labels.copy()
+            largest, labels = int(np.bincount(labels, sample.weights).argmax()), labels.copy()
             labels[labels == largest] = np.where(scatterer.scatter(labels, largest, 2), tags - 1, largest)
-            start = context.start(labels, tags)
+            start = sample.start(labels, tags)
             # Refining would empty the new tag again, so only the chain is estimated.
-            once = context.refine(start, 1)
-            rung = _fitted(context.tagger(State(start.posteriors, once.chain)), context.gain(once), context.chunks)
+            once = sample.refine(start, 1)
+            rung = _fitted(sample.tagger(State(start.posteriors, once.chain)), sample.gain(once), chunks)
             if not _is_filled(rung):
                 return
         yield rung
