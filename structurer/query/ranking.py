@@ -19,6 +19,8 @@ from structurer.query.surroundings import CLOSENESS, Hits
 
 EXAMINED = 1000
 """The most hits whose words are looked at. The others follow, in order of their keywords and tags."""
+_EXAMINED_WORDS, _FEWEST_EXAMINED = 2_000_000, 50
+"""Where texts are long, fewer are examined."""
 EMBEDDED = 200
 MAX_MARKS = 500
 _DENIED = 0.2
@@ -63,7 +65,7 @@ class Ranking:
         row = int(self._hits.numbers.searchsorted(number))
         if row == len(self._hits.numbers) or self._hits.numbers[row] != number:
             score = float(self.matches.own_scores[self.matches.numbers.searchsorted(number)])
-            return [Reason("keywords", round(score, 4), f"not among the best {EXAMINED:,} by keywords and tags")]
+            return [Reason("keywords", round(score, 4), "not among the hits that were examined in full")]
         weighty = [(name, weights[row], tell) for name, (weights, tell) in self._evidence.parts.items()]
         reasons = [
             Reason(name, round(float(weight), 4), tell(row)) for name, weight, tell in weighty if abs(weight) > 5e-5
@@ -84,12 +86,16 @@ def rank_matches(
     corpus, notes = matches.corpus, list[str]()
     marked, is_right = _marks(corpus, relevant, irrelevant)
     wanted = Need.read(corpus, need, keywords) if need.strip() else None
-    weights = wanted.leaf_weights if wanted and with_tags else None
+    weights = wanted.leaf_weights if wanted and with_tags and keywords else None
     numbers, scores = matches.numbers, matches.own_scores
-    if len(numbers) > EXAMINED:
-        scores = scores if weights is None else _quick_scores(matches, weights)
-        numbers = numbers[np.sort(replace(matches, scoring=lambda: scores).best(EXAMINED))]
-        notes.append(f"The best {EXAMINED:,} hits by keywords and tags were examined in full, and the others follow.")
+    most = min(EXAMINED, max(_EXAMINED_WORDS * len(corpus) // max(len(corpus.index.words), 1), _FEWEST_EXAMINED))
+    if len(numbers) > most:
+        if wanted and not matches.found:
+            scores = _scores_of_words(corpus, wanted).take(numbers)
+        elif weights is not None:
+            scores = _quick_scores(matches, weights)
+        numbers = numbers[np.sort(replace(matches, scoring=lambda: scores).best(most))]
+        notes.append(f"The {most:,} likeliest hits were examined in full, and the others follow them.")
     hits = Hits.of(matches, np.union1d(numbers, marked) if len(marked) else numbers)
     places = matches.numbers.searchsorted(hits.numbers)
     is_hit = matches.numbers.searchsorted(hits.numbers, side="right") > places
@@ -103,10 +109,8 @@ def rank_matches(
             evidence.add("keywords", plain - is_hit * plain[is_hit].mean(), hits.count_of_uses)
         if len(marked):
             _learn(hits, hits.numbers.searchsorted(marked), is_right, with_tags, evidence)
-    final = (
-        _all_scores(scores, places, evidence, hits.numbers.searchsorted(marked), is_right) if len(places) else scores
-    )
-    return Ranking(replace(matches, scoring=lambda: final), _favoured(corpus, weights), marked, notes, hits, evidence)
+        scores = _all_scores(scores, places, evidence, hits.numbers.searchsorted(marked), is_right)
+    return Ranking(replace(matches, scoring=lambda: scores), _favoured(corpus, weights), marked, notes, hits, evidence)
 
 
 def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tuple[Ints, Bools]:
@@ -127,10 +131,20 @@ def _quick_scores(matches: Matches, leaf_weights: Floats) -> Floats:
         weights = leaf_weights.take(corpus.leaves.take(uses.chunks))
         in_tags += np.bincount(corpus.chunks.document_of_chunk.take(uses.chunks), weights, len(corpus))
     logs, scores = np.log(in_tags.take(matches.numbers)), matches.own_scores
-    quick: Floats = logs / max(logs.std(), _LEAST_DEVIATION) + scores * (
-        _WHOLE_TEXT / max(scores.std(), _LEAST_DEVIATION)
-    )
+    logs /= max(logs.std(), _LEAST_DEVIATION)
+    quick: Floats = logs + _WHOLE_TEXT / max(scores.std(), _LEAST_DEVIATION) * scores
     return quick
+
+
+def _scores_of_words(corpus: Corpus, need: Need) -> Floats:
+    """Every document's BM25 for the need, which chooses the hits to examine where there are no keywords."""
+    scores = np.zeros(len(corpus))
+    for forms in need.terms:
+        chunks = np.concatenate([*map(corpus.index.chunks_of, forms)])
+        frequencies = np.bincount(corpus.chunks.document_of_chunk.take(chunks))
+        holders = np.flatnonzero(frequencies)
+        scores[holders] += rarity(corpus, len(holders)) * saturated(corpus, holders, frequencies[holders])
+    return scores
 
 
 def _all_scores(quick: Floats, examined: Ints, evidence: "_Evidence", marked: Ints, is_right: Bools) -> Floats:

@@ -81,6 +81,11 @@ def test_a_need_orders_documents_that_no_word_chose(zebras):
     assert search(zebras, where=["kind=zebra"], need="plush toys", irrelevant=["toy-1"]).ids[0] == "toy-2"
 
 
+def test_with_no_keywords_the_need_chooses_the_documents_to_examine(zebras, monkeypatch):
+    monkeypatch.setattr(ranking, "EXAMINED", 3)
+    assert set(search(zebras, need="plush toys").ids[:2]) == {"toy-1", "toy-2"}
+
+
 @pytest.mark.parametrize("query", ["giraffe", "stripes", "zebra"])
 @pytest.mark.parametrize("options", [{"need": "qqq"}, {"need": "zebra"}, {"relevant": ["plain"], "need": "a farm"}])
 def test_few_hits_and_needs_that_say_nothing(zebras, query, options):
