@@ -149,6 +149,17 @@ def test_edits_go_both_ways_without_a_restart(client_of, own_leaflets, place):
     assert len(structurer.open_corpus(folder).find_tag("setting").children) == 2
 
 
+def test_a_posted_text_is_read_with_its_markup(client):
+    page = "<h2>Setting</h2><p>By a <b>calm</b> lagoon.</p>"
+    seen, kept = (ok(client.post("tag-text", json={"text": page, "markup": kind})) for kind in ("auto", "none"))
+    assert [(seen["text"][c["start"] : c["end"]], c["heading"]) for c in seen["chunks"]] == [
+        ("Setting", True),
+        ("By a calm lagoon.", False),
+    ]
+    assert (kept["id"], kept["text"]) == ("posted", page)
+    assert ok(client.post("tag-text", json={"text": ""}))["chunks"] == []
+
+
 def test_a_broken_tag_file_is_reported_until_it_is_undone(client_of, own_leaflets):
     client = client_of(own_leaflets)
     (own_leaflets.folder.path / "tags.txt").write_text("nonsense\n")

@@ -16,6 +16,7 @@ router = APIRouter(tags=["tags"])
 
 class Text(Body):
     text: str = Field(max_length=TEXT_CHARACTERS)
+    markup: Name = Field("auto", description="Or html, markdown or none.")
 
 
 class Rename(Body):
@@ -56,7 +57,8 @@ def tag_text(service: Served, body: Text) -> Response:
     snapshot = service.snapshot()
     with service.compiled_code.borrowed():
         model = snapshot.kept("model", lambda: structurer.Structurer.load(snapshot.corpus.folder.path))
-        return answer(reading(model.transform([structurer.Document("posted", body.text)])[0]))
+        [tagged] = model.transform([{"id": "posted", "text": body.text}], text="text", id="id", markup=body.markup)
+        return answer(reading(tagged))
 
 
 @router.post("/tags/rename", response_model=Outline, dependencies=WRITES)
