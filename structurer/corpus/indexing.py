@@ -191,10 +191,10 @@ def merge_generations(parts: Sequence[tuple[Path, Ints]], generation: Path, docu
     new_numbers = np.concatenate(numbers)
     order = np.argsort(new_numbers)[np.count_nonzero(new_numbers < 0) :]
     chunk_offsets = offsets_of(np.concatenate([table.chunk_counts for table in tables])[order])
-    # SQLite copies without the GIL.
-    with ThreadPoolExecutor(1) as thread:
-        stores = thread.submit(_merge_stores, parts, generation, documents_ever)
-        _merge_tables(tables, order, generation)
+    # SQLite and NumPy copy without the GIL.
+    with ThreadPoolExecutor(2) as threads:
+        stores = threads.submit(_merge_stores, parts, generation, documents_ever)
+        chunks = threads.submit(_merge_tables, tables, order, generation)
         merge_columns([(Columns.open(path), new) for path, new in parts], generation)
         indexes = []
         for (path, new), table in zip(parts, tables, strict=True):
@@ -202,6 +202,7 @@ def merge_generations(parts: Sequence[tuple[Path, Ints]], generation: Path, docu
             indexes.append((Index.open(path), np.where(is_kept, ranges(chunk_offsets[new], table.chunk_counts), -1)))
         merge_indexes(indexes, generation)
         stores.result()
+        chunks.result()
 
 
 def _merge_stores(parts: Sequence[tuple[Path, Ints]], generation: Path, documents_ever: int) -> None:
