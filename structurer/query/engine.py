@@ -7,10 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError, option
-from structurer.query.keywords import Keywords
 from structurer.query.results import QueryResult
-from structurer.query.search import Matches, find
-from structurer.tags.tree import Tag
 
 if TYPE_CHECKING:
     from structurer.query.xpath.evaluate import XPaths
@@ -27,8 +24,6 @@ class Engine(Protocol):
     name: EngineName
     corpus: Corpus
 
-    def find(self, keywords: Keywords, tag: Tag | None) -> Matches: ...
-
     def xpath(self, expression: str) -> QueryResult: ...
 
     def xquery(self, source: str, variables: Mapping[str, Any]) -> QueryResult: ...
@@ -39,9 +34,6 @@ class EmbeddedEngine:
 
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
-
-    def find(self, keywords: Keywords, tag: Tag | None) -> Matches:
-        return find(self.corpus, keywords, tag)
 
     def xpath(self, expression: str) -> QueryResult:
         return self._xpaths.select(expression)

@@ -7,6 +7,7 @@ AXES += ["following-sibling::", "preceding-sibling::"]
 RELATIONS = ["=", "!=", "<", "<=", ">", ">="]
 WORDS = ["the", "pool", "a", "sea", "e", "", "Nice", "lagoon", ". ", "é", "2", "B&B", "room"]
 PATTERNS = [
+    *("pools?|SEA", "the x?ho{1}tel", r"\d+ metres", "vue ", "[a|z]nd"),
     r"\w+ \w+\.$",
     r"^[A-Z]\p{Ll}+",
     r"\d+",
@@ -36,6 +37,8 @@ class Expressions:
             depth + 1,
             ["{start}", "{start}/{path}", "{start}[{truth}]", "{start}[{truth}]/{path}", "({start}/{path})[{place}]"],
             *("{start}/{value}", "{start} ! {value}", "{start}/{path} ! {value}", "{start} ! {values}"),
+            *("({start}[{truth}]/{path})[{place}]", "exists({start}[{truth}])", "head({start}[{truth}] ! {values})"),
+            *("subsequence({start}[{truth}]//s, 3, 5)", "doc[{truth}][{place}]"),
             *("count({start}/{path})", "sum({start} ! {integer})", "distinct-values({start} ! {string})"),
             *("reverse({start})/{path}", "sort({start} ! {string})", "{start} ! map {{ 'a': {value}, 'b': {path} }}"),
             *("sort({start}, (), function($n) {{ $n ! ({integer}, {string}) }})", "{start} ! [{value}, {values}]"),
@@ -148,9 +151,11 @@ class Expressions:
             *("({truth} and {truth})", "({truth} or {truth})", "not({truth})", "{number} {relation} {number}"),
             *("{path} {relation} {path}", "{figure} {relation} {figure}", ".//@p {relation} (0.5, 0.99, 1)"),
             *("starts-with({text}, {word})", "ends-with({text}, {text})", "matches({text}, {pattern})"),
+            *("contains(lower-case({text}), {word})", "starts-with(upper-case(.), upper-case({word}))"),
             *("matches({text}, {pattern}, 'i')", "contains-token({label}, '1')", "{string} lt {string}"),
             *("(some $x in {path} satisfies $x ! ({truth}))", "(every $x in .//s satisfies contains($x, {word}))"),
             *("{integer} eq {integer}", "boolean(({path})[1] << .)", "boolean({string})", "empty({values})"),
+            *("{label} = preceding-sibling::*/@*", "following::s/@p = {number}", "{path} = preceding::{tag}/s"),
             *("{label} = //doc[3]/@*", "{figure} > avg(//doc/@price)", "{label} castable as xs:date"),
             *("deep-equal(({path})[1], .)", "has-words(., 'the sea')", "({path})[1] instance of element()"),
         )

@@ -80,7 +80,7 @@ def test_the_private_server_is_on_loopback_and_has_no_default_password(basex):
     sockets = [line.split() for line in tables.splitlines()]
     (listening,) = [row[1] for row in sockets if row[3] == "0A" and row[1].endswith(f":{address.port:04X}")]
     assert listening.endswith(f"0100007F:{address.port:04X}")
-    with pytest.raises(structurer.StructurerError, match="refused"):
+    with pytest.raises(structurer.StructurerError, match=r"refused.*digest"):
         Connection(replace(address, password="admin"))
     assert not any(address.password in "".join(command) for _, command in processes_naming(basex.corpus.folder.path))
     assert not (basex.corpus.folder.path / "basex" / "users.xml").exists()
@@ -160,6 +160,50 @@ def test_a_failed_load_keeps_the_old_database(own_leaflets, existing, monkeypatc
     with pytest.raises(structurer.StructurerError, match="could not load"):
         counts_its_chunks(renamed(own_leaflets, "fresh"))
     assert counts_its_chunks(own_leaflets)
+
+
+def test_the_version_is_one_that_the_docs_name(existing, request):
+    version = existing.query("string(db:system()//version)")
+    if request.node.callspec.params["jar"] == "12":
+        assert version.startswith("12.")
+    elif not version.startswith("9.7"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"BaseX 9.7 is not installed, but {version}")
+
+
+def test_a_dropped_session_is_opened_again(leaflets, existing, monkeypatch):
+    existing.command("CREATE USER idle secret")
+    existing.command("GRANT ADMIN TO idle")
+    monkeypatch.setenv("STRUCTURER_BASEX", f"basex://idle:secret@127.0.0.1:{existing.address.port}")
+    with open_engine(leaflets, "basex") as engine:
+        first = engine.connection
+        existing.command("KILL idle")
+        assert counts_its_chunks(leaflets, engine)
+        assert engine.connection is not first
+
+
+@pytest.mark.slow
+def test_a_servers_own_limits_are_named(leaflets, jar, monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Dorg.basex.TIMEOUT=2")
+    with server.private_server(jar, None) as address:
+        monkeypatch.setenv("STRUCTURER_BASEX", f"basex://admin:{address.password}@127.0.0.1:{address.port}")
+        with open_engine(leaflets, "basex") as admin:
+            admin.connection.command("CREATE USER maker secret")
+            admin.connection.command("GRANT CREATE TO maker")
+            is_old = admin.connection.query("string(db:system()//version)").startswith("9.")
+        monkeypatch.setenv("STRUCTURER_BASEX", f"basex://maker:secret@127.0.0.1:{address.port}")
+        with pytest.raises(structurer.StructurerError, match="ADMIN permission" if is_old else "its own time limit"):
+            structurer.xquery(leaflets, "count((1 to 100000000000)[string() = 'x'])")
+
+
+def test_homebrews_java_is_found_through_its_wrapper(monkeypatch, tmp_path):
+    wrapper, stub, java = tmp_path / "bin/basex", tmp_path / "bin/java", tmp_path / "opt/openjdk/Home/bin/java"
+    for path in (wrapper, stub, java):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o755)
+    wrapper.write_text(f'#!/bin/bash\nJAVA_HOME="${{JAVA_HOME:-{java.parents[1]}}}" exec "libexec/bin/basex" "$@"\n')
+    monkeypatch.setenv("PATH", str(wrapper.parent))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    assert server.find_java() == str(java)
 
 
 def test_a_listener_that_says_nothing(leaflets, monkeypatch):

@@ -167,6 +167,7 @@ def test_an_empty_cell_is_no_attribute(priced):
 @pytest.mark.parametrize(
     "expression",
     ["count(//s/..)", "//s/following::s[1]", "//s/preceding::s", "//s ! count(preceding::s)", "//s[. = //s[1]]",
+     "//s[@p = preceding::s/@p]",
      "for $id in //@id return //doc[@id = $id]", "//s[following::s[@p < 0.7]]", "//s[@p > avg(//@p)]"],
 )  # fmt: skip
 def test_no_step_lists_pairs_of_nodes(leaflets, monkeypatch, expression):

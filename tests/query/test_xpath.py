@@ -11,6 +11,10 @@ from structurer.api.query import open_engine, xpath, xpath_per_document
 from structurer.query.xpath import corrections, plain
 
 
+def as_xml(text):
+    return re.sub("[\0-\x08\x0b\x0c\x0e-\x1f]", " ", text)
+
+
 def values(engine, expression):
     return [item.value for item in xpath(engine.corpus, expression, engine=engine)]
 
@@ -38,11 +42,11 @@ def test_a_path_selects_its_node_and_chunks_are_its_rows(awkward, embedded):
         assert xpath(awkward, item.path, engine=embedded).items() == [item]
         bounds = awkward.chunks.bounds[item.chunks]
         (document,) = awkward.store.documents(awkward.chunks.document_of_chunk[item.chunks][:1])
-        assert (item.id, item.value) == (document.id, document.text[bounds[0, 0] : bounds[-1, 1]].replace("\0", " "))
+        assert (item.id, item.value) == (document.id, as_xml(document.text[bounds[0, 0] : bounds[-1, 1]]))
 
 
 def test_the_engine_holds_each_text_exactly(engine):
-    texts = [document.text.replace("\0", " ") for document in engine.corpus.store.documents()]
+    texts = [as_xml(document.text) for document in engine.corpus.store.documents()]
     assert values(engine, "//doc/string()") == texts
     assert values(engine, "//doc/data() ! string()") == texts
     assert values(engine, "string(doc[1]/@city)") == ['Nice\t"06"\n']
@@ -89,7 +93,7 @@ def test_values(engine, expression, expected):
         ("//doc[contains(.//s, 'small')]", "(.//s)[1]"),
         ("//doc[@city < 3]", "number(@"),
         ("//doc[substring(@id, 1, 4) = 2024]", "number("),
-        ("matches('a', '\\ba')", "egular expression"),
+        ("matches('a', '(')", "egular expression"),
         (" ", "empty"),
         ("'\0'", "U+0000"),
         ("(" * 3000 + "1, 2" + ")" * 3000, "nested too deeply"),

@@ -7,6 +7,7 @@ import pytest
 import structurer
 from structurer.api.query import xquery
 from structurer.query.stored import StoredQuery, Variable, stored_queries, stored_query
+from structurer.text.words import words_of
 
 
 def rows(basex, name, **variables):
@@ -47,11 +48,11 @@ def test_a_stored_query_needs_no_help_from_structurer(basex, oracle):
 
 def test_concordance(basex, oracle):
     lines = rows(basex, "concordance", words="coeur", width="5")
-    assert len(lines) == sum(oracle.words(s.text).count("coeur") for s in oracle.root.iter("s")) > 0
+    assert len(lines) == sum(words_of(s.text).count("coeur") for s in oracle.root.iter("s")) > 0
     texts = {doc.get("id"): "".join(doc.itertext()) for doc in oracle.root}
     for line in lines:
         assert line["left"] + line["match"] + line["right"] in texts[line["id"]]
-        assert oracle.words(line["match"]) == ["coeur"]
+        assert words_of(line["match"]) == ["coeur"]
         assert max(len(line["left"]), len(line["right"])) <= 5
 
 
@@ -66,7 +67,7 @@ def test_tag_statistics(basex, oracle):
 
 def test_word_spread(basex, oracle):
     chunks = ((leaf.tag, s) for leaf in oracle.root.iter() for s in leaf.findall("s"))
-    expected = Counter(tag for tag, s in chunks if "lagon" in oracle.words(s.text))
+    expected = Counter(tag for tag, s in chunks if "lagon" in words_of(s.text))
     assert {row["tag"]: row["chunks"] for row in rows(basex, "word-spread", words="Lagon")} == expected
 
 
@@ -90,9 +91,10 @@ def test_a_file(basex, tmp_path, encoding):
     [
         ("tag-ordre", {}, "Did you mean 'tag-order'?"),
         ("missing.xq", {}, "No such file"),
+        ("my/missing", {}, "No such file"),
         ("tag-order", {"tops": 1}, "Did you mean 'top'?"),
         ("tag-order", {"top": "many"}, "many"),
-        ("concordance", {}, "needs --var words="),
+        ("concordance", {}, "needs `variables` words="),
         ("concordance", {"words": "a", "tag": "nowhere"}, "There is no tag 'nowhere'"),
         (StoredQuery("q", "1 +\n  $missing"), {}, "at line 2"),
         (StoredQuery("q", "delete node //s"), {}, "updating"),
@@ -102,6 +104,34 @@ def test_errors_leave_the_engine_usable(basex, query, variables, message):
     with pytest.raises(structurer.StructurerError, match=re.escape(message)):
         rows(basex, query, **variables)
     assert rows(basex, StoredQuery("q", "count(//s)")) == [len(basex.corpus.chunks)]
+
+
+CSV = """declare option output:method "csv"; declare option output:csv 'header=yes';
+<csv>{ for $n in (1, 2) return <record><n>{ $n }</n><text>a, "b"</text></record> }</csv>"""
+
+
+def test_output_options_and_line_breaks_are_kept(basex, run, monkeypatch):
+    address = basex.connection.address
+    monkeypatch.setenv("STRUCTURER_BASEX", f"basex://admin:{address.password}@127.0.0.1:{address.port}")
+    folder, table = basex.corpus.folder.path, 'n,text\n1,"a, ""b"""\n2,"a, ""b"""\n'
+    assert run("xquery", folder, CSV).stdout == table
+    assert json.loads(run("xquery", folder, CSV, "--json").stdout)["serialised"].strip() == table.strip()
+    assert run("xquery", folder, "'a&#9;b&#10;c&#x9b;', <a>1&#10;2</a>").stdout == "a\tb\nc \n<a>1\n2</a>\n"
+    assert "`variables`" not in run("xquery", folder, "concordance", check=False).stderr
+
+
+@pytest.mark.parametrize("query", ["count(//doc)", "//doc", "/corpus/doc", "corpus/doc/@id", "//doc ! 1 (: a.xq :)"])
+def test_a_query_given_as_text(basex, query):
+    found = xquery(basex.corpus.folder.path, query, engine=basex)
+    assert len(basex.corpus) in (len(found), found.items(1)[0].value)
+    assert len(found.to_pandas()) == len(found.to_polars()) == len(found)
+
+
+def test_contains_text_runs_on_basex_alone(basex):
+    expression = "//doc[.//text() contains text 'vue' ftor 'xyz'][has-words(@city, 'nice')]"
+    assert basex.xpath(expression).ids == ["odd\x01id"]
+    with pytest.raises(structurer.StructurerError, match="BaseX"):
+        structurer.xpath(basex.corpus, expression)
 
 
 def test_the_command(basex, run):

@@ -17,14 +17,12 @@ from filelock import FileLock, Timeout
 from structurer.arrays import Bools, Ints
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
-from structurer.query.basex.candidates import found_by_basex, with_keywords
+from structurer.query.basex.candidates import with_keywords
 from structurer.query.basex.connection import Address, Connection, Dropped, Refusal
 from structurer.query.basex.database import digest, open_database, read_glued_words
 from structurer.query.basex.server import find_jar, private_server
 from structurer.query.engine import EngineName
-from structurer.query.keywords import Keywords
 from structurer.query.results import NO_DOCUMENT, Item, QueryResult, json_value
-from structurer.query.search import Matches, Scope, find
 from structurer.query.stored import linked, output_options
 from structurer.query.xpath.evaluate import XPaths, compiled
 from structurer.query.xpath.expression import advice, check_text
@@ -32,7 +30,6 @@ from structurer.query.xpath.nodes import CORPUS_KEY, SLOT_BITS, Detail, NodeTabl
 from structurer.query.xpath.syntax import error_at, tokens
 from structurer.query.xpath.tables import ParsedTable, keys_at
 from structurer.reporting import Reporter
-from structurer.tags.tree import Tag
 
 _RUNNER = Path(__file__).with_name("runner.xq")
 _IMPORT = 'import module namespace words = "urn:structurer:words";\n'
@@ -112,9 +109,6 @@ class BaseXEngine:
                 connection.command(f"OPEN {self.database}")
                 self._connection = connection
             return self._connection
-
-    def find(self, keywords: Keywords, tag: Tag | None) -> Matches:
-        return found_by_basex(self, keywords, Scope((tag,) if tag else ()), find(self.corpus, keywords, tag))
 
     def xpath(self, expression: str) -> QueryResult:
         check_text(expression)

@@ -107,6 +107,15 @@ def is_positional(predicate: Expr) -> bool:
     return not is_plain or bool(predicate.free & {POSITION, LAST})
 
 
+def last_position(predicate: Expr) -> int | None:
+    """The last at which the predicate can hold, if it says so."""
+    if predicate.operator in ("=", "<", "<=", "eq", "lt", "le"):
+        left, right = predicate.operands
+        if (left.operator, left.value) == ("$", POSITION):
+            predicate = right.operands[1] if right.operator == "to" else right
+    return predicate.value if predicate.operator == "literal" and type(predicate.value) is int else None
+
+
 def detail_needed(corpus: Corpus, tree: Expr) -> Detail:
     """The least that a table of nodes must hold."""
     needed, inlines = Detail.DOCUMENTS, inline_names(corpus)

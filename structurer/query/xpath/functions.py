@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Container, Iterable
 from decimal import Decimal
 from functools import lru_cache, partial
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,25 @@ from structurer.query.xpath import scalars
 from structurer.query.xpath.has_words import has_words
 from structurer.query.xpath.nodes import CORPUS, DOC, ROOT, SLOT_BITS, SLOTS, TEXT, NodeTable, S, objects
 from structurer.query.xpath.operators import Operands, calculated, promoted, ranks
-from structurer.query.xpath.sequences import NOTHING, NUMBERS, STRINGS, Items, Kind, Unplanned, Values, joined
+from structurer.query.xpath.sequences import (
+    NOTHING,
+    NUMBERS,
+    STRINGS,
+    Items,
+    Kind,
+    Unplanned,
+    Values,
+    check_size,
+    joined,
+)
 
 _KINDS = {bool: Kind.BOOLEAN, int: Kind.INTEGER, str: Kind.STRING, list: Kind.MIXED}
+_CHARACTERS_AN_ITEM = 16
 _FEW_NEEDLES = 8
+_ASCII = bytes(range(128))
+_CASE_CHANGES = {"lower-case": str.lower, "upper-case": str.upper}
+_ASCII_LETTER_IN_OTHER_CASE = re.compile("ß|İ|ı|ŉ|ſ|ǰ|ẖ|ẗ|ẘ|ẙ|ẚ|\u212a|ﬀ|ﬁ|ﬂ|ﬃ|ﬄ|ﬅ|ﬆ".encode())
+_COUNTS = {"zero-or-one": (0, 1), "exactly-one": (1, 1), "one-or-more": (1, math.inf)}
 _CASTS = {
     "xs:integer": (re.compile(r"[ \t\n\r]*[-+]?[0-9]{1,18}[ \t\n\r]*"), int, Kind.INTEGER),
     "xs:decimal": (re.compile(r"[ \t\n\r]*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[ \t\n\r]*"), Decimal, Kind.DECIMAL),
@@ -54,6 +69,8 @@ def _argument(call: Operands, place: int, letter: str) -> Items:
         raise call.error(place, f"{call.expr.value}() takes text, and {written} is none. Write string({written}).")
     if items.kind is Kind.MIXED and len(items):
         raise Unplanned
+    if isinstance(items.strings, NodeTable):
+        check_size(int(items.strings.lengths(items.values).sum()) // _CHARACTERS_AN_ITEM, call.size)
     return _filled(_as_strings(items), "", call.size)
 
 
@@ -83,19 +100,54 @@ def _scalar(call: Operands) -> Items:
     if result is not list:
         return results
     turns = np.repeat(results.turns, np.fromiter(map(len, results.values), np.int64))
-    return Items.at(Kind.STRING, turns, objects(string for strings in results.values for string in strings))
+    return Items.at(Kind.STRING, turns, objects(chain.from_iterable(results.values)))
 
 
-def _contains(call: Operands) -> Items:
-    texts, needles = call.single(0), _argument(call, 1, "s")
-    places, distinct = needles.coded()
-    if not isinstance(texts.strings, NodeTable) or len(distinct) > _FEW_NEEDLES:
+def _string_length(call: Operands) -> Items:
+    texts = call.single(0)
+    if not isinstance(texts.strings, NodeTable):
         return _scalar(call)
-    found = ~distinct.astype(np.bool_)[places]
-    for place, needle in enumerate(distinct):
+    return _filled(Items(Kind.INTEGER, texts.turns, call.table.lengths(texts.values)), 0, call.size)
+
+
+def _search(call: Operands) -> Items:
+    """`contains` and its kin on the texts of nodes, streamed. A document that lacks the needle is not even decoded."""
+    subject = call.expr.operands[0]
+    change = _CASE_CHANGES.get(subject.value) if subject.operator == "call" else None
+    texts = (call.inner(0) if change else call).single(0)
+    if not isinstance(texts.strings, NodeTable):
+        return _scalar(call)
+    letters = scalars.SCALARS[call.expr.value].parameters
+    (places, needles), *others = (_argument(call, place, letters[place]).coded() for place in range(1, len(call)))
+    if len(needles) > _FEW_NEEDLES or any(len(flags) > 1 for _, flags in others):
+        return _scalar(call)
+    flags, found = "".join(flags[0] for _, flags in others), np.zeros(call.size, np.bool_)
+    for place, needle in enumerate(needles):
+        function, wanted, clues = scalars.SCALARS[call.expr.value].function, [repeat(needle)], [needle]
+        if call.expr.value == "matches":
+            function, wanted, clues = scalars.compiled_pattern(needle, flags).search, [], scalars.clues(needle, flags)
         own = texts[places[texts.turns] == place]
-        found[own.turns] = call.table.containing(own.values, needle)
+        found[places == place] = bool(next(map(function, [""], *wanted)))
+        for inner, strings in call.table.texts(own.values, _sieve(clues, bool(change) or "i" in flags)):
+            verdicts = map(function, map(change, strings) if change else strings, *wanted)
+            found[own.turns[inner]] = np.fromiter(verdicts, np.bool_, len(inner))
     return Items.each(Kind.BOOLEAN, found)
+
+
+def _sieve(clues: list[str], is_blind_to_case: bool) -> Callable[[bytes], bool] | None:
+    """A quick test of a document's bytes, which passes it if it may hold any of the clues."""
+    # A space may stand for a character that XML cannot hold, and bytes know the case of ASCII letters only.
+    gaps = r"[^!-~]" if is_blind_to_case else " "
+    pieces = [max(re.split(gaps, clue), key=len).encode() for clue in clues]
+    if not all(pieces):
+        return None
+    if not is_blind_to_case:
+        return lambda text: any(map(text.__contains__, pieces))
+    pieces = [piece.lower() for piece in pieces]
+    return lambda text: (
+        any(map(text.lower().__contains__, pieces))
+        or (not text.isascii() and bool(_ASCII_LETTER_IN_OTHER_CASE.search(text.translate(None, _ASCII))))
+    )
 
 
 def _contains_token(call: Operands) -> Items:
@@ -296,14 +348,28 @@ def _reverse(call: Operands) -> Items:
 
 
 def _part(call: Operands) -> Items:
-    items = call.items(0)
-    positions: Ints = items.positions()
     if call.expr.value != "subsequence":
-        return items[(positions == 1) == (call.expr.value == "head")]
+        items = call.first(0, 1) if call.expr.value == "head" else call.items(0)
+        return items[(items.positions() == 1) == (call.expr.value == "head")]
     first, *length = (np.floor(_argument(call, place, "D").values + 0.5) for place in range(1, len(call)))
     with np.errstate(invalid="ignore"):
-        end = (first + length[0])[items.turns] if length else math.inf
-    return items[(positions >= first[items.turns]) & (positions < end)]
+        ends = first + length[0] if length else np.full(call.size, np.inf)
+    items = call.first(0, ends.max()) if np.isfinite(ends).all() else call.items(0)
+    positions = items.positions()
+    return items[(positions >= first[items.turns]) & (positions < ends[items.turns])]
+
+
+def _counted(call: Operands) -> Items:
+    items, (least, most) = call.items(0), _COUNTS[call.expr.value]
+    sizes = items.sizes(call.size)
+    if sizes.min() < least or sizes.max() > most:
+        wrong = sizes.min() if sizes.min() < least else sizes.max()
+        raise call.error(0, f"{call.expr.value}() was given {wrong:,} items.")
+    return items
+
+
+def _exists(call: Operands) -> Values:
+    return (call.first(0, 1).sizes(1) if call.size == 1 else call.counts(0)) > 0
 
 
 def _each(kind: Kind, values_of: Callable[[Operands], Values], call: Operands) -> Items:
@@ -318,15 +384,18 @@ FUNCTIONS: dict[str, tuple[Callable[[Operands], Items], Container[int]]] = {
     **dict.fromkeys(["abs", "floor", "ceiling"], (_rounding, [1])),
     **dict.fromkeys(["min", "max"], (_extreme, [1])),
     **dict.fromkeys(["head", "tail"], (_part, [1])),
+    **dict.fromkeys(_COUNTS, (_counted, [1])),
     "true": (_boolean(lambda call: np.ones(call.size, np.bool_)), [0]),
     "false": (_boolean(lambda call: np.zeros(call.size, np.bool_)), [0]),
     "boolean": (_boolean(lambda call: call.truths(0)), [1]),
     "not": (_boolean(lambda call: ~call.truths(0)), [1]),
-    "exists": (_boolean(lambda call: call.counts(0) > 0), [1]),
-    "empty": (_boolean(lambda call: call.counts(0) == 0), [1]),
+    "exists": (_boolean(_exists), [1]),
+    "empty": (_boolean(lambda call: ~_exists(call)), [1]),
     "count": (partial(_each, Kind.INTEGER, lambda call: call.counts(0)), [1]),
     "data": (lambda call: call.atoms(0), [1]),
-    "contains": (_contains, [2]),
+    **dict.fromkeys(["contains", "starts-with", "ends-with"], (_search, [2])),
+    "matches": (_search, [2, 3]),
+    "string-length": (_string_length, [1]),
     "contains-token": (_contains_token, [2]),
     "has-words": (_has_words, [2]),
     "string": (_string, [1]),

@@ -45,6 +45,13 @@ class Scope:
         return scope, turns
 
 
+def growing(items: Items) -> Iterator[Items]:
+    start, size = 0, FIRST_SLICE
+    while start < len(items):
+        yield items[start : start + size]
+        start, size = start + size, size * 4
+
+
 def in_slices(
     count: int, run: Callable[[slice], Items], on_all_cores: Callable[[list[slice]], Iterator[Items]] | None
 ) -> Iterator[Items]:

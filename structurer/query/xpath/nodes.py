@@ -4,14 +4,15 @@ A node's *key* is its row, shifted, plus the *slot* of an attribute. So keys too
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from structurer.arrays import Bools, Ints
+from structurer.arrays import Bools, Ints, run_starts
 from structurer.corpus.columns import column_of
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.xml import FORBIDDEN, attribute_names, inline_names
@@ -23,7 +24,7 @@ SLOTS = (1 << SLOT_BITS) - 1
 ROOT, TEXT, CORPUS, DOC, S = range(5)
 """The first codes of names. Those of the tags follow, and then those of inline elements."""
 CORPUS_KEY = 1 << SLOT_BITS
-_PAGE = 4096
+_PAGE_CHARACTERS = 1 << 20
 _SUSPECT_BYTES = np.isin(np.arange(256), [*range(9), 11, 12, *range(14, 32), 0xED, 0xEF])
 """Every character that XML cannot hold starts with one of these."""
 
@@ -144,7 +145,7 @@ class NodeTable(ABC):
         if len(kinds) and (kinds == kinds[0]).all():
             return self._attribute_values(*divmod(int(kinds[0]), 1 << SLOT_BITS), rows)
         places, lists = np.zeros(len(keys), np.int64), [objects([])]
-        for kind in np.unique(kinds).tolist():
+        for kind in set(kinds.tolist()):
             own, strings = self._attribute_values(*divmod(kind, 1 << SLOT_BITS), rows[kinds == kind])
             places[kinds == kind] = own.astype(np.int64) + sum(map(len, lists))
             lists.append(strings)
@@ -192,50 +193,59 @@ class NodeTable(ABC):
         return places, objects(names)
 
     def __getitem__(self, keys: Ints) -> Objects:
-        strings, rows = np.full(len(keys), "\n", object), keys >> SLOT_BITS
-        is_attribute = (keys & SLOTS) > 0
-        places, values = self.attribute_values(keys[is_attribute])
-        strings[is_attribute] = values[places]
-        for places, texts, starts, stops in self._stretches(keys, ~is_attribute):
-            strings[places] = objects(text[start:stop] for text, start, stop in zip(texts, starts, stops, strict=True))
-        if (is_whole := ~is_attribute & (rows <= 1)).any():
-            strings[is_whole] = "\n".join(["", *self[self.document_rows << SLOT_BITS], ""])
+        strings = np.empty(len(keys), object)
+        for places, own in self.texts(keys):
+            strings[places] = objects(own)
         return strings
 
-    def containing(self, keys: Ints, needle: str) -> Bools:
-        """Whether each node's string value holds the needle. Texts that lack it are not even decoded."""
-        found, is_plain = np.zeros(len(keys), np.bool_), (keys & SLOTS == 0) & (self.documents(keys) != NO_DOCUMENT)
-        found[~is_plain] = [needle in string for string in self[keys[~is_plain]]]
-        for places, texts, starts, stops in self._stretches(keys, is_plain, needle):
-            found[places] = np.fromiter(map(str.find, texts, [needle] * len(texts), starts, stops), np.int64) >= 0
-        return found
+    def lengths(self, keys: Ints) -> Ints:
+        """Of the string values. Those inside documents are not read."""
+        lengths, is_inner = np.zeros(len(keys), np.int64), self._are_stretches(keys, self.documents(keys))
+        starts, stops = self._spans(keys[is_inner] >> SLOT_BITS)
+        lengths[is_inner], lengths[~is_inner] = stops - starts, [*map(len, self[keys[~is_inner]])]
+        return lengths
 
-    def _stretches(
-        self, keys: Ints, wanted: Bools, needle: str = ""
-    ) -> Iterator[tuple[Ints, list[str], list[int], list[int]]]:
-        """For a page of documents at a time: places among the keys, their documents' texts, and their spans."""
+    def texts(self, keys: Ints, sieve: Callable[[bytes], bool] | None = None) -> Iterator[tuple[Ints, Iterable[str]]]:
+        """Places among the keys, with their string values, for a page of documents at a time.
+
+        Nodes may be left out if their document's text, as UTF-8, does not pass the sieve.
+        """
         numbers = self.documents(keys)
-        places = np.flatnonzero(wanted & (numbers != NO_DOCUMENT))
+        is_inner, is_attribute = self._are_stretches(keys, numbers), (keys & SLOTS) > 0
+        if is_attribute.any():
+            codes, values = self.attribute_values(keys[is_attribute])
+            yield np.flatnonzero(is_attribute), values[codes]
+        if len(outer := np.flatnonzero(~is_inner & ~is_attribute)):
+            is_whole = keys[outer] <= CORPUS_KEY
+            whole = "\n".join(["", *self[self.document_rows << SLOT_BITS], ""]) if is_whole.any() else ""
+            yield outer, objects(["\n", whole])[is_whole.astype(np.intp)]
+        places = np.flatnonzero(is_inner)
         places = places[np.argsort(numbers[places], kind="stable")]
-        distinct, firsts, owners = np.unique(numbers[places], return_index=True, return_inverse=True)
-        # A space may stand for a character that XML cannot hold.
-        piece, edges = max(needle.split(" "), key=len).encode(), [*firsts[::_PAGE].tolist(), len(places)]
-        for page, start in enumerate(range(0, len(distinct), _PAGE)):
-            encoded = self.corpus.store.encoded_texts(distinct[start : start + _PAGE])
-            texts = objects(_decoded([text if piece in text else b"" for text in encoded] if piece else encoded))
-            own, chosen = owners[edges[page] : edges[page + 1]] - start, places[edges[page] : edges[page + 1]]
-            if piece:
-                holds = texts.astype(np.bool_)[own]
-                own, chosen = own[holds], chosen[holds]
+        is_first = run_starts(numbers[places])
+        firsts, owners = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        pages = np.cumsum(self.corpus.chunks.text_lengths[numbers[places[firsts]]], dtype=np.int64) // _PAGE_CHARACTERS
+        for start, stop in pairwise([*firsts[run_starts(pages)].tolist(), len(places)]):
+            chosen, own = places[start:stop], owners[start:stop] - owners[start]
+            encoded = self.corpus.store.encoded_texts(numbers[chosen[is_first[start:stop]]])
+            if sieve:
+                passes = np.fromiter(map(sieve, encoded), np.bool_)
+                encoded, chosen = [*compress(encoded, passes)], chosen[passes[own]]
+                own = (np.cumsum(passes) - 1)[own[passes[own]]]
             starts, stops = self._spans(keys[chosen] >> SLOT_BITS)
-            yield chosen, texts[own].tolist(), starts.tolist(), stops.tolist()
+            texts = objects(_decoded(encoded))[own].tolist()
+            yield chosen, [text[a:b] for text, a, b in zip(texts, starts.tolist(), stops.tolist(), strict=True)]
+
+    @staticmethod
+    def _are_stretches(keys: Ints, numbers: Ints) -> Bools:
+        are_stretches: Bools = (keys & SLOTS == 0) & (numbers != NO_DOCUMENT)
+        return are_stretches
 
     def _paths(self, rows: Ints) -> Objects:
         distinct, places = np.unique(rows, return_inverse=True)
         paths, codes = np.where(distinct == 1, "/corpus", "").astype(object), self.codes[distinct]
         if (is_inner := distinct > 1).any():
             paths[is_inner] = self._paths(self.parents[distinct[is_inner]])
-        for code in np.unique(codes[is_inner]).tolist():
+        for code in set(codes[is_inner].tolist()):
             own = distinct[codes == code]
             if code == DOC:
                 positions = self.documents(own.astype(np.int64) << SLOT_BITS) + 1

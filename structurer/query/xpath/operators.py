@@ -45,6 +45,14 @@ class Operands(ABC):
         """An operand's items. If turns share them, they come once, with the turn of theirs that each of ours takes."""
 
     @abstractmethod
+    def first(self, place: int, count: float) -> Items:
+        """An operand's items, of which those after so many in a turn may be missing."""
+
+    @abstractmethod
+    def inner(self, place: int) -> "Operands":
+        """The operands of an operand."""
+
+    @abstractmethod
     def truths(self, place: int) -> Bools: ...
 
     @abstractmethod
@@ -123,6 +131,9 @@ def ranks(*parts: Items, in_order: bool = True) -> list[Values]:
     if not (kinds <= set(NUMBERS) or kinds <= set(STRINGS)):
         raise Unplanned
     coded = [part.coded() if part.kind in STRINGS else _coded(part.values) for part in parts]
+    if not in_order and len(coded) == 2 and 1 in (sizes := [len(values) for _, values in coded]):
+        only = coded[sizes.index(1)][1]
+        return [(values != only).astype(np.int64)[places] for places, values in coded]
     distinct = dict.fromkeys(value for _, values in coded for value in values.tolist())
     rank_of = {value: rank for rank, value in enumerate(sorted(distinct) if in_order else distinct)}
     return [np.fromiter(map(rank_of.__getitem__, values.tolist()), np.int64)[places] for places, values in coded]

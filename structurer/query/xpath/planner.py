@@ -1,21 +1,23 @@
 """Evaluating a syntax tree over arrays, with each part evaluated only in the loops that it depends on."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from structurer.arrays import Bools, Ints, distinct, ranges, run_starts
+from structurer.arrays import Bools, Ints, distinct, run_starts
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
-from structurer.query.xpath.expression import is_positional
+from structurer.query.xpath import joins
+from structurer.query.xpath.expression import is_positional, last_position
 from structurer.query.xpath.functions import WordFinder, planned_function, sorted_by
-from structurer.query.xpath.loops import Scope, in_slices
+from structurer.query.xpath.loops import Scope, growing, in_slices
 from structurer.query.xpath.nodes import Detail, NodeTable
-from structurer.query.xpath.operators import OPERATORS, Operands, comparable
+from structurer.query.xpath.operators import OPERATORS, Operands
 from structurer.query.xpath.sequences import (
     NOTHING,
     Items,
@@ -79,9 +81,45 @@ class Planner:
             return self._computed(expr, scope), None
         return self._computed(expr, home.within(turns[is_new])), np.cumsum(is_new) - 1
 
+    def first(self, expr: Expr, scope: Scope, count: float) -> Items:
+        """See `Operands.first`."""
+        if scope.size > 1 or expr in scope.home(expr.free)[0].known:
+            return self.evaluate(expr, scope)
+        pieces = []
+        try:
+            for piece in self._pieces(expr, scope):
+                pieces.append(piece)
+                if (count := count - len(piece)) <= 0:
+                    break
+        except (Opaque, Unplanned):
+            return self.evaluate(expr, scope)
+        return joined(pieces)
+
+    def _pieces(self, expr: Expr, scope: Scope) -> Iterator[Items]:
+        """The value in one turn, in order, with the work on each piece put off until it is asked for."""
+        left, right = (*expr.operands, expr, expr)[:2]
+        step = right if expr.operator == "/" else expr
+        if step.operator == "step" and step.operands and not is_positional(step.operands[-1]):
+            shorter = step.of(*step.operands[:-1])
+            base = shorter if step is expr else expr.of(left, shorter)
+            yield from self._pieces(Expr("filter", (base, step.operands[-1])), scope)
+        elif expr.operator == "filter" and not is_positional(right):
+            for piece in self._pieces(left, scope):
+                yield piece[self.holds(right, piece, scope, piece.turns, False)]
+        elif expr.operator == "for" or (expr.operator == "!" and not right.free & {POSITION, LAST}):
+            for piece in self._pieces(left, scope):
+                yield from growing(self._mapped(piece, scope, right, expr.value or ITEM))
+        elif expr.operator == "/" and self._steps.keeps_order(left, right):
+            for piece in self._pieces(left, scope):
+                yield from growing(self._steps.step(right, piece, scope))
+        else:
+            yield from growing(self.evaluate(expr, scope))
+
     def truths(self, expr: Expr, scope: Scope) -> Bools:
         if expr.operator == "step":
             return self.counts(expr, scope) > 0
+        if scope.size == 1 and expr.operator == "/" and expr.operands[1].operator == "step":
+            return self.first(expr, scope, 1).sizes(1) > 0
         return self._truths_of(expr, *self.shared(expr, scope), scope.size)
 
     def _truths_of(self, expr: Expr, items: Items, turns: Ints | None, size: int) -> Bools:
@@ -110,6 +148,8 @@ class Planner:
                 return self._control[expr.operator](expr, scope).narrowed()
             if expr.operator == "sort by":
                 return self._sort_by(call)
+            if expr.operator == "=" and (truths := self._sideways_equality(call)) is not None:
+                return truths
             function = planned_function(expr.value, len(call)) if expr.operator == "call" else None
             if function := function or OPERATORS.get(expr.operator):
                 return function(call).narrowed()
@@ -182,38 +222,38 @@ class Planner:
         return items.in_document_order() if items.kind is Kind.NODE else items
 
     def _filter(self, expr: Expr, scope: Scope) -> Items:
-        items, turns = self.shared(expr.operands[0], scope)
+        count = last_position(expr.operands[1]) if scope.size == 1 else None
+        items, turns = (
+            (self.first(expr.operands[0], scope, count), None) if count else self.shared(expr.operands[0], scope)
+        )
         if turns is not None and scope.size > 1 and (matches := self._join(items, expr, scope)) is not None:
             return matches
         items = items if turns is None else items.spread(turns)
         return items[self.holds(expr.operands[1], items, scope, items.turns, False)]
 
     def _join(self, items: Items, expr: Expr, scope: Scope) -> Items | None:
-        """`//doc[@host = $host]` by sorting, where trying every pair would be quadratic."""
+        """`//doc[@host = $host]`, where the items are the same in every turn."""
         predicate, (home, _) = expr.operands[1], scope.home(expr.operands[0].free)
-        sides = [operand.free for operand in predicate.operands]
-        if predicate.operator != "=" or home.size > 1 or {ITEM} not in sides:
+        if home.size > 1 or (side := joins.side_of_item(predicate)) is None:
             return None
-        own = sides.index(frozenset([ITEM]))
-        if sides[1 - own] & FOCUS:
-            return None
-        call = _Call(self, predicate, scope)
         if predicate not in home.known:
-            home.known[predicate] = self._loop(items, home, predicate.operands[own], ITEM).atomised(self.table)
-        ours, theirs = home.known[predicate], call.atoms(1 - own)
-        if not len(ours) or not len(theirs):
-            return NOTHING
-        try:
-            values, wanted = comparable(call, *[ours, theirs][:: -1 if own else 1], "eq")[:: -1 if own else 1]
-        except Unplanned:
-            return None
-        order = np.argsort(values, kind="stable")
-        starts = np.searchsorted(values[order], wanted)
-        sizes = (np.searchsorted(values[order], wanted, side="right") - starts) * (wanted == wanted)
-        check_size(int(sizes.sum()), scope.size)
-        places = Items(Kind.NODE, np.repeat(theirs.turns, sizes), ours.turns[order[ranges(starts, sizes)]])
-        places = places.in_document_order()
-        return items[places.values].in_turns(places.turns)
+            home.known[predicate] = self._loop(items, home, predicate.operands[side], ITEM).atomised(self.table)
+        with suppress(Unplanned):
+            return joins.equal_items(_Call(self, predicate, scope), side, items, home.known[predicate])
+        return None
+
+    def _sideways_equality(self, call: "_Call") -> Items | None:
+        """`@city = preceding-sibling::doc/@city`"""
+        for side, operand in enumerate(call.expr.operands):
+            if operand.free == {ITEM} and (parts := joins.sideways(operand)):
+                step, rest = parts
+                if reach := self._steps.exact_reach(step, self._contexts(step, call.scope)):
+                    return Items.each(Kind.BOOLEAN, joins.reaches_equal(call, side, reach, partial(self._atoms, rest)))
+        return None
+
+    def _atoms(self, expr: Expr, keys: Ints) -> Items:
+        """With a turn for each context node."""
+        return self._loop(Items(Kind.NODE, np.zeros_like(keys), keys), self.top, expr, ITEM).atomised(self.table)
 
     def holds(self, predicate: Expr, items: Items, scope: Scope, groups: Ints, is_reverse: bool) -> Bools:
         """A predicate's verdict on each item. Positions count within the ascending groups."""
@@ -267,11 +307,8 @@ class Planner:
             tasks = ({own: values.detached() for own, values in variables(part).items()} for part in parts)
             results = in_processes(_Worker.run, _Worker(*place, self.source, body, constants), tasks)
             for part, result in zip(parts, results, strict=True):
-                yield (
-                    joined(in_slices(part.stop - part.start, partial(shifted, part), None))
-                    if result is None
-                    else result
-                )
+                again = in_slices(part.stop - part.start, partial(shifted, part), None)
+                yield joined(again) if result is None else result
 
         def shifted(whole: slice, part: slice) -> Items:
             return run(slice(whole.start + part.start, whole.start + part.stop))
@@ -295,9 +332,14 @@ class _Call(Operands):
 
     def shared(self, place: int) -> tuple[Items, Ints | None]:
         if place not in self._values:
-            items, turns = self._planner.shared(self.expr.operands[place], self.scope)
-            self._values[place] = items, turns
+            self._values[place] = self._planner.shared(self.expr.operands[place], self.scope)
         return self._values[place]
+
+    def first(self, place: int, count: float) -> Items:
+        return self._planner.first(self.expr.operands[place], self.scope, count)
+
+    def inner(self, place: int) -> Operands:
+        return _Call(self._planner, self.expr.operands[place], self.scope)
 
     def truths(self, place: int) -> Bools:
         return self._planner.truths(self.expr.operands[place], self.scope)
@@ -323,8 +365,6 @@ class _Worker:
 
     @cached_property
     def _planner(self) -> Planner | None:
-        from dataclasses import replace
-
         try:
             corpus = replace(Corpus.open(self.folder), tree=self.tree)
         except StructurerError:

@@ -71,7 +71,7 @@ def _substring(text: str, start: float, length: float | None = None) -> str:
 
 
 def _normalize_space(text: str) -> str:
-    if "  " in text or "\n" in text or "\t" in text or "\r" in text:
+    if "\n" in text or "\t" in text or "\r" in text or "  " in text:
         text = _SPACE_RUN.sub(" ", text)
     return text.strip(" ")
 
@@ -101,7 +101,7 @@ def has_token(text: str, token: str) -> bool:
 
 
 @lru_cache(256)
-def _pattern(pattern: str, flags: str) -> Any:
+def compiled_pattern(pattern: str, flags: str) -> Any:
     """XPath's regular expressions differ from Python's in their classes, in `.` and in `$`."""
     if set(flags) - set("smixq"):
         raise StructurerError(f"The flags of a regular expression are s, m, i, x and q, not '{flags}'.")
@@ -140,9 +140,9 @@ def _pattern(pattern: str, flags: str) -> Any:
 
 @lru_cache(256)
 def separator(pattern: str, flags: str) -> Any:
-    if _pattern(pattern, flags).match(""):
+    if compiled_pattern(pattern, flags).match(""):
         raise StructurerError(f"The regular expression '{pattern}' must not match the empty string here.")
-    return _pattern(pattern, flags)
+    return compiled_pattern(pattern, flags)
 
 
 @lru_cache(256)
@@ -168,9 +168,29 @@ def _replace(text: str, pattern: str, replacement: str, flags: str = "") -> str:
 
 def _tokenize(text: str, pattern: str | None = None, flags: str = "") -> list[str]:
     if pattern is None:
+        # Of ASCII, XML holds no other white space than XPath's.
+        if text.isascii():
+            return text.split()
         return text.split(" ") if (text := _normalize_space(text)) else []
     compiled = separator(pattern, flags)
     return compiled.split(text)[:: compiled.groups + 1] if text else []
+
+
+def clues(pattern: str, flags: str) -> list[str]:
+    """Plain strings of which every match holds one: the longest of each alternative, which may be empty."""
+    if "q" in flags or "x" in flags:
+        return [pattern if "q" in flags else ""]
+    alternatives, depth = [[""]], 0
+    for part in re.findall(r"(?s)\\[pP]\{[^}]*\}|\\.|\{[^}]*\}|\[(?:\\.|[^\]\\])*\]+|.", pattern):
+        runs = alternatives[-1]
+        depth += (part == "(") - (part == ")")
+        if not depth and part == "|":
+            alternatives.append([""])
+        elif not depth and len(part) == 1 and part not in ".?*+^$)":
+            runs[-1] += part
+        else:
+            runs[-1:] = [runs[-1][:-1] if part[0] in "?*{" else runs[-1], ""]
+    return [max(runs, key=len) for runs in alternatives]
 
 
 class Scalar(NamedTuple):
@@ -199,7 +219,9 @@ SCALARS = {
     "substring-before": Scalar(_before, "ss", str),
     "substring-after": Scalar(_after, "ss", str),
     "translate": Scalar(lambda text, old, new: text.translate(_translation(old, new)), "sSS", str),
-    "matches": Scalar(lambda text, pattern, flags="": bool(_pattern(pattern, flags).search(text)), "sSS", bool, 1),
+    "matches": Scalar(
+        lambda text, pattern, flags="": bool(compiled_pattern(pattern, flags).search(text)), "sSS", bool, 1
+    ),
     "replace": Scalar(_replace, "sSSS", str, 1),
     "tokenize": Scalar(_tokenize, "sSS", list, 2),
 }

@@ -1,16 +1,17 @@
 """Steps along XPath's axes, from many nodes at once."""
 
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
 
 from structurer.arrays import Bools, Ints, offsets_of, ranges, run_starts
-from structurer.query.xpath.expression import is_positional
-from structurer.query.xpath.loops import Scope
+from structurer.query.xpath import loops
+from structurer.query.xpath.expression import is_positional, last_position
 from structurer.query.xpath.nodes import SLOT_BITS, SLOTS, NodeTable
 from structurer.query.xpath.sequences import MOST_ITEMS, Items, Kind, check_size, joined
-from structurer.query.xpath.syntax import ANY_NODE, FOCUS, LAST, POSITION, REVERSE_AXES, UPWARD_AXES, Expr, Test
+from structurer.query.xpath.syntax import ANY_NODE, FOCUS, LAST, REVERSE_AXES, UPWARD_AXES, Expr, Test
 
 _CONTEXTS_AT_ONCE = 1 << 17
 
@@ -65,11 +66,13 @@ class Reach(NamedTuple):
 class Stepper:
     """Takes the steps of one query. `holds` is the planner's, which judges predicates."""
 
-    def __init__(self, table: NodeTable, top: Scope, holds: Callable[[Expr, Items, Scope, Ints, bool], Bools]) -> None:
+    def __init__(
+        self, table: NodeTable, top: loops.Scope, holds: Callable[[Expr, Items, loops.Scope, Ints, bool], Bools]
+    ) -> None:
         self._table, self._top, self._holds = table, top, holds
         self._verdicts: dict[Expr, Ints] = {}
 
-    def step(self, step: Expr, contexts: Items, scope: Scope) -> Items:
+    def step(self, step: Expr, contexts: Items, scope: loops.Scope) -> Items:
         contexts = contexts.in_document_order()
         if step.value[0] == "preceding" and not any(map(is_positional, step.operands)):
             contexts = contexts[run_starts(contexts.turns[::-1])[::-1]]
@@ -92,7 +95,27 @@ class Stepper:
         passed = offsets_of(np.searchsorted(reach.pool, rows, side="right") - np.searchsorted(reach.pool, rows))
         return reach.sizes - (passed[above.stops] - passed[above.starts])
 
-    def _parts(self, step: Expr, contexts: Items, scope: Scope) -> Iterator[Items]:
+    def exact_reach(self, step: Expr, contexts: Items) -> Reach | None:
+        """Just the nodes that the step gives from each, if those are neighbours in a pool."""
+        axis, test = step.value
+        if not all(map(_is_of_node_alone, step.operands)) or (axis == "preceding" and not self._never_nests(test)):
+            return None
+        reach, _ = self._reached(step, contexts.values)
+        if axis != "preceding" or not len(reach.pool):
+            return reach
+        is_inside = self._table.ends[reach.pool[reach.stops - 1]] > contexts.values >> SLOT_BITS
+        return reach._replace(stops=reach.stops - (is_inside & (reach.sizes > 0)))
+
+    def _never_nests(self, test: Test) -> bool:
+        return test.kind == "text" or test.name in self._table.names[: self._table.first_inline]
+
+    def keeps_order(self, path: Expr, step: Expr) -> bool:
+        """Whether the step leads down from nodes that never nest, so that it may be taken from some at a time."""
+        last = path.operands[1] if path.operator == "/" else path
+        is_flat = last.operator == "step" and self._never_nests(last.value[1])
+        return is_flat and step.operator == "step" and step.value[0].startswith(("child", "descendant", "attribute"))
+
+    def _parts(self, step: Expr, contexts: Items, scope: loops.Scope) -> Iterator[Items]:
         axis = step.value[0]
         reach, predicates = self._reached(step, contexts.values)
         if predicates:
@@ -119,13 +142,23 @@ class Stepper:
 
     def _reached(self, step: Expr, keys: Ints) -> tuple[Reach, list[Expr]]:
         """The nodes that pass the first predicates, those that look at a node alone; and the other predicates."""
-        reach, predicates = _reach(self._table, keys, *step.value), list(step.operands)
-        while predicates and _is_of_node_alone(predicates[0]):
-            places = reach.merged(np.zeros(len(keys), np.int64)).places()
-            is_sideways = step.value[0].startswith(("following", "preceding"))
-            judge = self._remembered if is_sideways else self._judged
-            reach = reach.only(places[judge(predicates.pop(0), reach.keys(places))])
-        return reach, predicates
+        axis, reach = step.value[0], _reach(self._table, keys, *step.value)
+        leading = [*takewhile(_is_of_node_alone, step.operands)]
+        others, size = list(step.operands[len(leading) :]), loops.FIRST_SLICE
+        count = last_position(others[0]) if leading and others and axis not in REVERSE_AXES else None
+        # `doc[…][1]` need not test every document.
+        while count and reach.sizes.max(initial=0) > size and len(keys) == 1:
+            if (part := self._passing(axis, reach.first(size), leading)).sizes[0] >= count:
+                return part, others
+            size *= 16
+        return self._passing(axis, reach, leading), others
+
+    def _passing(self, axis: str, reach: Reach, predicates: list[Expr]) -> Reach:
+        judge = self._remembered if axis.startswith(("following", "preceding")) else self._judged
+        for predicate in predicates:
+            places = reach.merged(np.zeros(len(reach.starts), np.int64)).places()
+            reach = reach.only(places[judge(predicate, reach.keys(places))])
+        return reach
 
     def _judged(self, predicate: Expr, keys: Ints) -> Bools:
         nodes = Items(Kind.NODE, np.broadcast_to(0, len(keys)), keys)
@@ -150,12 +183,8 @@ def _narrowed(reach: Reach, predicate: Expr, is_reverse: bool, spare: Ints | int
     nearest, farthest = (reach.last, reach.first) if is_reverse else (reach.first, reach.last)
     if (predicate.operator, predicate.value) == ("$", LAST):
         return farthest(1 + spare)
-    if predicate.operator in ("=", "<", "<=", "eq", "lt", "le"):
-        left, right = predicate.operands
-        predicate = right if (left.operator, left.value) == ("$", POSITION) else predicate
-    if predicate.operator == "literal" and type(predicate.value) is int:
-        return nearest(min(predicate.value, len(reach.pool)) + spare)
-    return reach
+    count = last_position(predicate)
+    return reach if count is None else nearest(min(count, len(reach.pool)) + spare)
 
 
 def _reach(table: NodeTable, keys: Ints, axis: str, test: Test) -> Reach:

@@ -420,6 +420,8 @@ class _Parser:
     def _fail(self, wanted: str) -> NoReturn:
         found = "a quote that never ends" if self._peek() in ("'", '"') else f"'{self._peek()}'"
         message = f"The XPath is wrong: it needs {wanted}, but {f'has {found}' if self._peek() else 'ends'}."
+        if (self._peek(), self._peek(1)) == ("contains", "text"):
+            message = "`contains text` runs on BaseX only. On either engine, write has-words(., 'words')."
         raise error_at(self._source, self._start, message)
 
 

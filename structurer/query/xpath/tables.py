@@ -95,15 +95,13 @@ class DerivedTable(NodeTable):
 
     def _spans(self, rows: Ints) -> tuple[Ints, Ints]:
         table, (firsts, ends) = self.corpus.chunks, self.chunks(rows)
-        starts, stops = np.zeros(len(rows), np.int64), np.full(len(rows), np.iinfo(np.int32).max)
+        numbers = self.documents(rows << SLOT_BITS)
+        starts, stops = np.zeros(len(rows), np.int64), table.text_lengths[numbers]
         is_inner = self.codes[rows] != DOC
         filled, gaps = np.flatnonzero(is_inner & (ends > firsts)), np.flatnonzero(is_inner & (ends == firsts))
         starts[filled], stops[filled] = table.bounds[firsts[filled], 0], table.bounds[ends[filled] - 1, 1]
-        numbers = self.documents(rows[gaps] << SLOT_BITS)
-        after, before = (
-            gaps[firsts[gaps] > table.chunk_offsets[numbers]],
-            gaps[ends[gaps] < table.chunk_offsets[numbers + 1]],
-        )
+        after = gaps[firsts[gaps] > table.chunk_offsets[numbers[gaps]]]
+        before = gaps[ends[gaps] < table.chunk_offsets[numbers[gaps] + 1]]
         starts[after], stops[before] = table.bounds[firsts[after] - 1, 1], table.bounds[firsts[before], 0]
         return starts, stops
 
