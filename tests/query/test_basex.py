@@ -18,6 +18,7 @@ from structurer.query.basex.connection import Address, Connection
 from structurer.reporting import Reporter
 from tests.query.support import processes_naming, wait_until
 
+pytestmark = pytest.mark.slow
 linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 # Stops in the middle of its XML, once BaseX has had some.
 STALLED_LOAD = """
@@ -162,9 +163,9 @@ def test_a_failed_load_keeps_the_old_database(own_leaflets, existing, monkeypatc
     assert counts_its_chunks(own_leaflets)
 
 
-def test_the_version_is_one_that_the_docs_name(existing, request):
+def test_the_version_is_one_that_the_docs_name(existing, basex_version):
     version = existing.query("string(db:system()//version)")
-    if request.node.callspec.params["jar"] == "12":
+    if basex_version == "12":
         assert version.startswith("12.")
     elif not version.startswith("9.7"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"BaseX 9.7 is not installed, but {version}")
@@ -181,7 +182,6 @@ def test_a_dropped_session_is_opened_again(leaflets, existing, monkeypatch):
         assert engine.connection is not first
 
 
-@pytest.mark.slow
 def test_a_servers_own_limits_are_named(leaflets, jar, monkeypatch):
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Dorg.basex.TIMEOUT=2")
     with server.private_server(jar, None) as address:

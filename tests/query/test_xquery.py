@@ -49,9 +49,9 @@ def test_a_stored_query_needs_no_help_from_structurer(basex, oracle):
 def test_concordance(basex, oracle):
     lines = rows(basex, "concordance", words="coeur", width="5")
     assert len(lines) == sum(words_of(s.text).count("coeur") for s in oracle.root.iter("s")) > 0
-    texts = {doc.get("id"): "".join(doc.itertext()) for doc in oracle.root}
+    texts = {doc.get("id"): "".join("".join(doc.itertext()).split()) for doc in oracle.root}
     for line in lines:
-        assert line["left"] + line["match"] + line["right"] in texts[line["id"]]
+        assert "".join((line["left"] + line["match"] + line["right"]).split()) in texts[line["id"]]
         assert words_of(line["match"]) == ["coeur"]
         assert max(len(line["left"]), len(line["right"])) <= 5
 

@@ -39,7 +39,7 @@ _XPATH = "XPath 3.1 on BaseX"
 _IS_UPDATING = "declare variable $query external; xquery:parse($query)/@updating = 'true'"
 _FEW_ITEMS = 500
 _FULL_TEXT = re.compile(r"\bcontains\s+text\b")
-_STOPPED = re.compile(r"(?:\[.*\] )?(?:Interrupted|Timeout exceeded)\.?")
+_STOPPED = re.compile(r"(?:\[.*\] )?(?:Interrupted|Timeout exceeded|The timeout was exceeded)\.?")
 _PLACE = re.compile(r"(?s)Stopped at [^\n]*?(\d+)/(\d+):\s*(.*?)(?:\s*Stack Trace:.*)?")
 
 
