@@ -121,4 +121,5 @@ def json_value(value: Any) -> Any:
         return value
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "INF" if value > 0 else "-INF"
-    return int(value) if value == int(value) and abs(value) < 2**53 else float(value)
+    whole = int(value)
+    return whole if value == whole and abs(whole) < 2**53 else float(value)

@@ -31,7 +31,7 @@ class Selection:
         return cls(np.union1d(owners, numbers[numbers != NO_DOCUMENT]), chunks)
 
     def within(self, corpus: Corpus, numbers: Ints) -> "Selection":
-        """As `part_of(corpus, numbers)` numbers them."""
+        """Numbered by their places among these documents and their chunks."""
         rows = take_groups(corpus.chunks.chunk_offsets, numbers)[1]
         return Selection(_places(numbers, self.documents), _places(rows, self.chunks))
 

@@ -31,7 +31,7 @@ class _Element(EtreeElementNode):
 
     @property
     def string_value(self) -> str:
-        return "".join(self.value.itertext())  # type: ignore[attr-defined]
+        return "".join(self.value.itertext())  # type: ignore[union-attr]
 
     @property
     def iter_typed_values(self) -> Iterator[Any]:
@@ -100,7 +100,7 @@ def _following(node: Any) -> Iterator[Any]:
 
 
 def _preceding(node: Any) -> Iterator[Any]:
-    line = [node.parent if isinstance(node, AttributeNode) else node]
+    line: list[Any] = [node.parent if isinstance(node, AttributeNode) else node]
     while line[-1].parent is not None:
         line.append(line[-1].parent)
     ancestors = {*map(id, line)}

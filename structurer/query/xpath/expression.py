@@ -144,12 +144,13 @@ def _depth(expr: Expr, context: int) -> int:
         right = -1 if left < 0 else _depth(expr.operands[1], left)
         return left if expr.operator == "filter" and right >= 0 else right
     if expr.operator == "step":
-        context = _depth_after(*expr.value, context)
+        context = _depth_after(expr, context)
         return context if context >= 0 and all(_depth(inner, context) >= 0 for inner in expr.operands) else -1
     return min((_depth(operand, context) for operand in expr.operands), default=0)
 
 
-def _depth_after(axis: str, test: Test, context: int) -> int:
+def _depth_after(step: Expr, context: int) -> int:
+    axis, test = step.value
     is_below = test.name not in (None, "doc", "corpus")
     if axis in ("following", "preceding"):
         return -1

@@ -80,7 +80,7 @@ class NodeTable(ABC):
         """Which codes pass a node test."""
         codes = np.arange(len(self.names))
         if kind == "element":
-            return (codes >= CORPUS) & np.array([name in (None, own) for own in self.names])
+            return np.array([code >= CORPUS and name in (None, own) for code, own in enumerate(self.names)])
         passes: Bools = codes >= 0 if kind == "node" else codes == {"text": TEXT, "document-node": ROOT}.get(kind, -1)
         return passes
 
@@ -146,7 +146,7 @@ class NodeTable(ABC):
             return self._attribute_values(*divmod(int(kinds[0]), 1 << SLOT_BITS), rows)
         places, lists = np.zeros(len(keys), np.int64), [objects([])]
         for kind in set(kinds.tolist()):
-            own, strings = self._attribute_values(*divmod(kind, 1 << SLOT_BITS), rows[kinds == kind])
+            own, strings = self._attribute_values(kind >> SLOT_BITS, kind & SLOTS, rows[kinds == kind])
             places[kinds == kind] = own.astype(np.int64) + sum(map(len, lists))
             lists.append(strings)
         return places, np.concatenate(lists)

@@ -381,6 +381,6 @@ class _Worker:
         size = len(next(iter(variables.values())))
         try:
             inner = self._scope.within(np.zeros(size, np.int64), variables)
-            return self._planner and self._planner.evaluate(self.body, inner).detached()
+            return self._planner.evaluate(self.body, inner).detached() if self._planner else None
         except TooMany:
             return None

@@ -198,7 +198,8 @@ class Items:
 
     def pairs(self) -> Ints:
         """Each node's turn and key, as one number."""
-        return self.turns.astype(np.int64, copy=False) << _KEY_BITS | self.values
+        pairs: Ints = self.turns.astype(np.int64, copy=False) << _KEY_BITS | self.values
+        return pairs
 
     def in_document_order(self) -> "Items":
         """Each node once in each turn."""

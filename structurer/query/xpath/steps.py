@@ -171,7 +171,7 @@ class Stepper:
         verdicts, rows = self._verdicts[predicate], keys >> SLOT_BITS
         is_new = verdicts[rows] < 0
         verdicts[rows[is_new]] = self._judged(predicate, keys[is_new])
-        return verdicts[rows] > 0
+        return verdicts[rows].astype(np.bool_)
 
 
 def _is_of_node_alone(predicate: Expr) -> bool:
@@ -222,7 +222,8 @@ def _reach(table: NodeTable, keys: Ints, axis: str, test: Test) -> Reach:
 
 
 def _upward(table: NodeTable, keys: Ints, axis: str, test: Test) -> Reach:
-    count, owners = len(keys), np.arange(len(keys))
+    count = len(keys)
+    owners: Ints = np.arange(count)
     levels = [(owners, keys)] if axis.endswith("self") else []
     while axis != "self" and (not levels or (len(keys) and axis != "parent")):
         owners, keys = owners[keys > 0], keys[keys > 0]
