@@ -62,6 +62,13 @@ def test_tags_are_ticked_and_ruled_out(page, site, leaflets):
         shows(page, structurer.search(leaflets, "lagoon", **options))
 
 
+def test_a_link_to_a_tag_that_is_gone_has_a_way_out(page, site, leaflets):
+    page.goto(f"{site}#search?q=lagoon&in=gone")
+    expect(page.get_by_role("alert")).to_contain_text("no tag 'gone'")
+    page.get_by_role("button", name="Clear tags and marks").click()
+    shows(page, structurer.search(leaflets, "lagoon"))
+
+
 def test_conditions_need_no_words(page, shop, priced):
     page.goto(f"{shop}#search")
     for label, conditions in (("Where", ["city=A"]), ("and", ["city=A", "price<30"])):

@@ -41,8 +41,25 @@ export function mount(root, { outline, readOnly, change }) {
     outline.columns.map((name) => h("option", { value: `${name}=` })),
   );
   const [conditions, messages, results, reader] = [h("span.where"), h("div"), h("div.results"), h("aside.stack")];
-  const [loadResults, loadReader] = [loader(results), loader(reader)];
+  const [loadResults, loadReader] = [loader(results, failed), loader(reader)];
   let shown;
+
+  /** A link may name a tag or a document that is gone, and then there is no table to take it off in. */
+  function failed(error) {
+    const none = { in: [], "not-in": [], relevant: [], irrelevant: [] };
+    const isAnySet = Object.keys(none).some((list) => shown?.[list].length);
+    return h(
+      "div.stack",
+      {},
+      problem(error),
+      isAnySet &&
+        h(
+          "div",
+          {},
+          button("Clear tags and marks", () => change(none)),
+        ),
+    );
+  }
 
   function run() {
     const where = [...conditions.querySelectorAll("input")].map((box) => box.value.trim());
@@ -75,7 +92,13 @@ export function mount(root, { outline, readOnly, change }) {
   function showConditions(where) {
     const focused = conditions.contains(document.activeElement) && document.activeElement.name;
     const boxes = [...where, ""].map((value, at) =>
-      h("input", { type: "search", name: `where ${at}`, value, placeholder: "column=value, or <, >, !=" }),
+      h("input", {
+        type: "search",
+        name: `where ${at}`,
+        value,
+        placeholder: "column=value",
+        title: "Or <, <=, >, >= or !=",
+      }),
     );
     boxes.forEach((box) => box.setAttribute("list", columns.id));
     fill(
@@ -179,7 +202,7 @@ export function mount(root, { outline, readOnly, change }) {
   /** What to ask the service for, and how to show its answer, for each of the SHAPES. */
   function shapeOf(asked, offset) {
     const turnTo = (to) => change({ ...FIRST_PAGE, offset: to });
-    if (asked.shape === "concordance") {
+    if (asked.shape === "concordance" && asked.q) {
       const menu = field(
         "Sort by",
         select(SORTS, asked.sort ?? "", (sort) => change({ sort, offset: "" })),
