@@ -8,6 +8,7 @@ from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import OxmlElement, parse_xml
 from docx.oxml.ns import nsdecls
+from lxml import etree
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from structurer.readers.inputs import read_documents
@@ -69,6 +70,7 @@ def test_visible_text_of_html(texts, markup, words):
     assert text.split() == words.split()
 
 
+@pytest.mark.skipif(etree.LIBXML_VERSION < (2, 13), reason="older parsers read any depth")
 def test_html_that_the_parser_gives_up_on(refusal):
     assert "the HTML breaks off" in refusal("a.html", "<div>" * 3000 + "Lost")
 

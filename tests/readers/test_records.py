@@ -135,7 +135,7 @@ def test_one_string_is_not_rows():
 def test_format_libraries_load_lazily(request):
     code = "import sys, structurer.readers.inputs; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=request.config.rootpath)
-    assert not {"chardet", "docx", "html_text", "openpyxl", "pyarrow", "pypdf"} & set(loaded.split())
+    assert not {"chardet", "docx", "lxml", "openpyxl", "pyarrow", "pypdf", "pyromark", "yaml"} & set(loaded.split())
 
 
 @pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table"])
