@@ -187,11 +187,6 @@ class Index:
         """The chunk of each use."""
         return self.chunks[self.offsets[number] : self.offsets[number + 1]]
 
-    def positions_of(self, number: int) -> Ints:
-        uses = slice(self.offsets[number], self.offsets[number + 1])
-        positions: Ints = self.first_positions.take(self.chunks[uses]) + self.places[uses]
-        return positions
-
     def chunks_at(self, positions: Ints) -> Ints:
         return self.first_positions.searchsorted(positions, side="right") - 1
 

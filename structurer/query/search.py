@@ -139,11 +139,6 @@ class Matches:
         """The numbers, best first."""
         return self.numbers.take(self.best())
 
-    @property
-    def scores(self) -> Floats:
-        """Of `documents`."""
-        return -np.sort(-self.own_scores)
-
     @cached_property
     def uses(self) -> list[Uses]:
         """For each term, those in these documents."""
@@ -339,11 +334,6 @@ def saturated(corpus: Corpus, numbers: Ints, frequencies: Ints | Floats) -> Floa
     damping += _BM25_SATURATION * (1 - _BM25_LENGTH_EFFECT)
     damping += frequencies
     return (_BM25_SATURATION + 1) * frequencies / damping
-
-
-def find(corpus: Corpus, keywords: Keywords, scope: Scope | Tag | None = None) -> Matches:
-    """The documents that match, anywhere or in one element of a tag."""
-    return Finder(corpus, keywords).find(Scope((scope,)) if isinstance(scope, Tag) else scope or Scope())
 
 
 def _joined(parts: Iterator[Found]) -> Found:

@@ -48,8 +48,10 @@ def test_uses_and_holders_are_those_of_the_texts(tmp_path):
         uses = [
             (row, place) for row, text in enumerate(chunks) for place, own in enumerate(words_of(text)) if own == word
         ]
-        assert opened.positions_of(number).tolist() == [opened.first_positions[row] + place for row, place in uses]
-        assert opened.positions_of(number).tolist() == np.flatnonzero(opened.words == number).tolist()
+        places = opened.places[opened.offsets[number] : opened.offsets[number + 1]]
+        assert list(zip(opened.chunks_of(number), places, strict=True)) == uses
+        positions = [opened.first_positions[row] + place for row, place in uses]
+        assert np.flatnonzero(opened.words == number).tolist() == positions
         assert opened.holders[number] == sum(word in words_of(text) for text in TEXTS)
 
 
