@@ -53,6 +53,10 @@ WRITTEN = [
     "distinct-values((1, 1.0, 1e0, 'a', 'a', 2)), sort((3, 1.5, 2e0)), (: a (: b :) :) 'it''s' || \"(: x :)\"",
     "//doc[has-words(., ('pool', 'beach'))]/@id, has-words(/, 'pool beach'), //text()[has-words(., 'pool')]",
     "let $a := 1, $b := $a + 1 return let $a := 5 return ($a, $b), some $a in (1, 2), $b in (2, 3) satisfies $a = $b",
+    "let $f := function($a, $b) { $a - $b }, $a := 1, $b := 5 return ($f($b, $a), $f($a, $b), apply($f, [1, 2]))",
+    "let $k := 1, $f := function() { $k } return let $k := 2 return ($f(), $k)",
+    "distinct-values((true(), 1, 'a', doc[3]/@beds, string(doc[3]/@beds)))",
+    "for $f in (for $i in 1 to 3 return function() { $i }) return $f()",
     "for $d in doc[position() < 6] return count(//doc[@beds = $d/@beds]), position(), last()",
 ]
 

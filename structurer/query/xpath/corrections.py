@@ -150,6 +150,23 @@ def _analyze_string(token: Any, context: Any = None) -> Any:
     return corrected(get_node_tree(element("analyze-string-result", 0, len(text), parts)[0]))
 
 
+def _apart(context: Any) -> Any:
+    """Some functions leave the focus changed, and an inline function leaves its parameters bound."""
+    if context is not None:
+        context = copy(context)
+        context.variables = dict(context.variables)
+    return context
+
+
+def _distinct_values(token: Any, context: Any = None) -> Iterator[Any]:
+    """elementpath takes true() for 1."""
+    firsts: dict[Any, Any] = {}
+    for value in token[0].atomization(context):
+        key = str(value) if isinstance(value, UntypedAtomic) else value if value == value else None
+        firsts.setdefault((isinstance(value, bool), key), value)
+    yield from firsts.values() if len(token) == 1 else _original(token).select(context)
+
+
 def _original(token: Any) -> Any:
     return super(type(token), token)
 
@@ -187,12 +204,14 @@ def _has_words(token: Any, context: Any = None) -> bool:
 _CORRECTED: dict[str, dict[str, Any]] = {
     **{name: {"evaluate": _scalar(scalar)} for name, scalar in scalars.SCALARS.items()},
     "contains-token": {"evaluate": _contains_token},
-    # Some functions leave the focus changed.
     "(": {
-        "select": lambda token, context=None: _original(token).select(copy(context)),
-        "evaluate": lambda token, context=None: _original(token).evaluate(copy(context)),
+        "select": lambda token, context=None: _original(token).select(_apart(context)),
+        "evaluate": lambda token, context=None: _original(token).evaluate(_apart(context)),
     },
     "/": {"select": _select_path},
+    "distinct-values": {"select": _distinct_values},
+    # Every closure of an inline function would be the same object, with the variables of the last.
+    "function": {"evaluate": lambda token, context=None: _original(copy(token)).evaluate(context)},
     "analyze-string": {"evaluate": _analyze_string},
     **{axis: {"select": _not_from_attributes} for axis in ("attribute", "following-sibling", "preceding-sibling")},
     **{sign: {"iter_comparison_data": _compared} for sign in ("<", "<=", ">", ">=")},

@@ -122,6 +122,8 @@ def _limits_explained() -> Iterator[None]:
         yield
     except RecursionError:
         raise StructurerError("The XPath is nested too deeply.") from None
+    except ArithmeticError:
+        raise StructurerError("The XPath failed: a number is too large to work with.") from None
     except MemoryError:
         raise StructurerError("The XPath was stopped, as it needs more memory than it may have. Narrow it.") from None
     except Opaque:
