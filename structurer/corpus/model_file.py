@@ -55,7 +55,7 @@ def load_model(generation: Path) -> Model:
 
 def _arrays(model: Model) -> dict[str, Any]:
     words = np.frombuffer(" ".join(model.vocabulary.words).encode(), dtype=np.uint8)
-    arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs, "openings": model.vocabulary.openings}
+    arrays: dict[str, Any] = {"words": words, "pairs": model.vocabulary.pairs, "openings": model.vocabulary.cues}
     if landmarks := model.vocabulary.landmarks:
         arrays |= {"landmarks": landmarks.vectors, "held": np.array(landmarks.held)}
     for partition, tagger in model.taggers.items():

@@ -24,7 +24,8 @@ from structurer.induction.taggers import Batch, GuidedTagger
 from structurer.tags.guide import Guide, GuideTag
 from structurer.tags.partitions import GUIDED, HEADINGS
 from structurer.tags.tree import Cluster, Tag, Tree
-from structurer.text.headings import Headings, heading_key
+from structurer.text.headings import Headings
+from structurer.text.looks import heading_key
 from structurer.text.tokens import Tokens, tokenise_chunks
 from structurer.text.words import words_of
 

@@ -14,7 +14,8 @@ from scipy import sparse
 
 from structurer.arrays import Floats, Ints, count_pairs, owners_of, run_starts
 from structurer.induction.features import Bags
-from structurer.text.headings import Headings, heading_key
+from structurer.text.headings import Headings
+from structurer.text.looks import heading_key
 from structurer.text.tokens import Tokens
 
 _SAME = 0.5

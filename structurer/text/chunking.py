@@ -109,17 +109,14 @@ def check_chunking(split: str) -> None:
         )
 
 
-def choose_chunker(
-    split: str, bodies: Sequence[Body | str], headings: bool = False, wanted: Iterable[str] = ()
-) -> Chunker:
+def choose_chunker(split: str, bodies: Sequence[Body], headings: bool = False, wanted: Iterable[str] = ()) -> Chunker:
     """The chunker that `split` names, fitted to the texts. The `wanted` headings count however seldom they occur."""
     check_chunking(split)
-    bodies_ = [Body(body) if isinstance(body, str) else body for body in bodies]
-    texts = [body.text for body in bodies_]
-    known = learn_headings(bodies_, wanted) if headings else None
+    texts = [body.text for body in bodies]
+    known = learn_headings(bodies, wanted) if headings else None
     if split == "sentences":
         width = learn_wrap_width(texts)
-        chunks = (chunk for body in bodies_ for chunk in Chunker(wrap_width=width).chunks(*body))
+        chunks = (chunk for body in bodies for chunk in Chunker(wrap_width=width).chunks(*body))
         return Chunker(None, learn_openers(chunks), width, known)
     marks = flattest_mark(texts[:_TEXTS_TO_CHOOSE_A_MARK]) if split == "flattest" else split.replace(r"\n", "\n")
     return Chunker(marks, headings=known)
