@@ -31,4 +31,4 @@ class ModelCard:
     def load(cls, directory: Path) -> "ModelCard":
         card = json.loads((directory / _CARD_FILE).read_bytes())
         check_format(card["format"], directory)
-        return msgspec.convert({**card, "partitions": {**card, "sizes": card["partitions"]}}, cls)
+        return msgspec.convert({**card, "partitions": {**card, "sizes": card["partitions"]}}, cls, str_keys=True)

@@ -57,6 +57,8 @@ class Anchors:
     """(chunks, leaves): the weight with which judgements, examples and headings give the chunk to the leaf."""
     judged: Floats
     """(chunks, leaves): the part of `shown` that comes from judgements."""
+    has_heading: Bools
+    """For each leaf, whether it claims a heading."""
     notes: list[str]
 
 
@@ -88,7 +90,8 @@ def follow_guide(model: Model, guide: Guide, tokens: Tokens) -> tuple[Model, Tre
     """The model with a guided partition, and the guide's tree over it. The texts include the judged ones."""
     chunks = model.chunks(tokens)
     anchors, ladder = _find_anchors(model, guide, tokens, chunks.bags, {}), model.ladder(chunks)
-    tagger = _estimate(model, guide, anchors, ladder, model.summary.cut - 2, chunks, tokens.chunk_weights)
+    of_the_cut = sum(range(2, model.summary.cut)) + np.arange(model.summary.cut)
+    tagger = _estimate(model, guide, anchors, ladder, of_the_cut, chunks, tokens.chunk_weights)
     labels = tagger.posteriors(chunks, ladder).argmax(axis=1)
     tree = guide_tree(guide, tagger.cluster_count, GUIDED)
     names = propose_names(tree, Profile(tokens, labels, tagger.cluster_count), model.summary.options.embeddings)
@@ -112,10 +115,12 @@ def guide_fields(model: Model, guide: Guide, tokens: Tokens, claims: dict[int, i
     headings, chunks = model.taggers[HEADINGS], model.chunks(tokens)
     assert isinstance(headings, HeadingTagger)
     anchors, fields = _find_anchors(model, guide, tokens, chunks.bags, claims), model.field_posteriors(tokens)
-    tagger = _estimate(model, guide, anchors, [fields], 0, chunks, tokens.chunk_weights)
+    claimed = headings.fields[list(claims)]
+    unclaimed = np.setdiff1d(np.arange(fields.shape[1]), claimed)
+    tagger = _estimate(model, guide, anchors, [fields], unclaimed, chunks, tokens.chunk_weights)
     labels, size = tagger.posteriors(chunks, [fields]).argmax(axis=1), tagger.cluster_count
     held = count_pairs(fields.argmax(axis=1), labels, (fields.shape[1], size))
-    leaf_of_field, claimed = held.argmax(axis=1), headings.fields[list(claims)]
+    leaf_of_field = held.argmax(axis=1)
     leaf_of_field[claimed] = list(claims.values())
     has_no_field = ~np.isin(np.arange(size), leaf_of_field)
     is_released = np.isin(headings.fields, held[:, has_no_field & held.any(axis=0)].argmax(axis=0))
@@ -147,9 +152,9 @@ def with_guide_notes(model: Model, tree: Tree, anchors: Anchors, labels: Ints) -
 
 
 def _estimate(
-    model: Model, guide: Guide, anchors: Anchors, ladder: list[Floats], cut: int, chunks: Batch, weights: Floats
+    model: Model, guide: Guide, anchors: Anchors, ladder: list[Floats], candidates: Ints, chunks: Batch, weights: Floats
 ) -> GuidedTagger:
-    """`cut` is the place in `ladder` of the partition whose unclaimed clusters may become tags."""
+    """The `candidates`, counted through all of `ladder`, are the clusters that may become tags of their own."""
     seeds = anchors.seeded * (weights / np.maximum(anchors.seeded.sum(axis=1), 1))[:, None]
     # Frequent seeds are weaker signs than their number says, and rare ones stronger.
     seeds = _scaled(seeds / np.sqrt(seeds.sum(axis=0) + 1), 1)
@@ -162,7 +167,7 @@ def _estimate(
     mixing = np.zeros_like(hinted)
     mixing[rung_of >= used[0]] = mix_rungs(ladder[used[0] - 2 :], [hinted[rung_of == k] for k in used], anchors.shown)
     support = hinted + np.einsum("ck,ct->kt", clusters, anchors.shown)
-    free = _free_clusters(model, guide, support, clusters.sum(axis=0), np.flatnonzero(rung_of == cut + 2))
+    free = _free_clusters(model, guide, support, clusters.sum(axis=0), candidates, anchors.has_heading)
 
     hints = _SEEDS_FOR_WORDS * seeds + anchors.shown
     predicted = np.einsum("ck,kt->ct", clusters, mixing)
@@ -173,11 +178,15 @@ def _estimate(
     return GuidedTagger(mixing.astype(np.float32), word_weights.astype(np.float32), free)
 
 
-def _free_clusters(model: Model, guide: Guide, support: Floats, sizes: Floats, candidates: Ints) -> Ints:
-    """The clusters that become tags of their own: those of the cut that the guide says least about."""
+def _free_clusters(
+    model: Model, guide: Guide, support: Floats, sizes: Floats, candidates: Ints, has_field: Bools
+) -> Ints:
+    """The clusters that become tags of their own: those candidates that the guide says least about."""
     listed, wanted = support.shape[1], model.summary.options.tags
-    claimed = candidates[support[candidates].argmax(axis=0)[support[candidates].any(axis=0)]]
-    free = np.setdiff1d(candidates, claimed)
+    # A leaf takes the candidate that supports it most, unless its headings already give it a field.
+    own = support[candidates]
+    takes_one = own.any(axis=0) & ~has_field
+    free = np.setdiff1d(candidates, candidates[own.argmax(axis=0)[takes_one]]) if len(candidates) else candidates
     room = wanted - listed if wanted else len(free) * guide.leaves_room
     return np.sort(free[np.argsort(support[free].sum(axis=1) / sizes[free], kind="stable")[:room]])
 
@@ -242,7 +251,7 @@ def _find_anchors(model: Model, guide: Guide, tokens: Tokens, bags: Bags, claims
     if not seeded.any() and not shown.any() and not judged.any():
         cause = "Nothing in the guide matches these texts. Give its tags seed words, examples or judgements."
         raise StructurerError(" ".join([cause, *notes[:3]]))
-    return Anchors(seeded, shown + judged, judged, notes)
+    return Anchors(seeded, shown + judged, judged, np.isin(np.arange(len(leaves)), list(claims.values())), notes)
 
 
 def _holders(seed: str, tokens: Tokens) -> Ints:

@@ -5,7 +5,7 @@ corrected for chance, so it does not grow with the number of sections: a rare sy
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from typing import NamedTuple
 
@@ -76,37 +76,42 @@ def wording_likeness(headings: Sequence[str], known: Sequence[str]) -> Floats:
 class Groups:
     """The known headings, joined step by step. A group has the number of one of its headings, from 0."""
 
-    def __init__(self, headings: Headings, tokens: Tokens, bags: Bags) -> None:
-        self.group_of = np.arange(len(headings.known))
+    def __init__(self, headings: Headings, tokens: Tokens, bags: Bags, unnamed: Ints) -> None:
+        """`unnamed` gives each chunk's place among the fields that no heading seems to name, or -1."""
+        known = len(headings.known)
+        self.group_of = np.arange(known)
         self._inside = {inner - 1: outer - 1 for inner, outer in headings.inside.items()}
-        # The tables have one more row, for the preambles. In `_follows` it stands for a text's start and end.
-        self._preamble = len(headings.known)
-        size, documents = self._preamble + 1, owners_of(tokens.chunk_offsets)
-        numbers = np.where(tokens.is_preamble, self._preamble, tokens.heading_numbers.astype(np.int64) - 1)
+        # The tables have a row for each heading, then for each unnamed field, and last for the edge of a text.
+        self._unnamed = range(known, known + int(unnamed.max()) + 1)
+        size, documents = self._unnamed.stop + 1, owners_of(tokens.chunk_offsets)
+        numbers = np.where(unnamed >= 0, known + unnamed, tokens.heading_numbers.astype(np.int64) - 1)
         counted, shape = numbers >= 0, (size, len(tokens.texts))
         self._holds = count_pairs(numbers[counted], documents[counted], shape) > 0
-        self._headed_texts = int(self._holds.any(axis=0).sum())
-        self._heading_texts = self._holds[:-1].sum(axis=1)
+        self._headed_texts = int(self._holds[:known].any(axis=0).sum())
+        self._heading_texts = self._holds[:known].sum(axis=1)
         self._meetings = self._holds.astype(np.int32) @ self._holds.T.astype(np.int32)
-        self._claims = np.full(size, -1)
+        self._is_claimed = np.zeros(known, dtype=np.bool_)
 
         filled = counted & ~tokens.is_heading
         self._words = np.bincount(numbers[filled], np.diff(tokens.token_offsets)[filled], size)
         has_text = count_pairs(numbers[filled], documents[filled], shape) > 0
-        self.is_bare = has_text[:-1].sum(axis=1) <= 0.2 * self._heading_texts
+        self.is_bare = has_text[:known].sum(axis=1) <= 0.2 * self._heading_texts
         """Whether a heading is nearly always followed at once by another."""
         self._products, self._pairs = _centred_products(tokens, bags, np.where(filled, numbers, -1), size)
-        self._wording = wording_likeness((*headings.known, ""), (*headings.known, ""))
+        self._wording = np.pad(wording_likeness(headings.known, headings.known), (0, size - known))
         governed = tokens.heading_numbers > 0
-        order = np.insert(numbers[governed], np.flatnonzero(run_starts(documents[governed])), self._preamble)
+        order = np.insert(numbers[governed], np.flatnonzero(run_starts(documents[governed])), size - 1)
         self._follows = count_pairs(order, np.roll(order, -1), (size, size))
         np.fill_diagonal(self._follows, 0)
 
-    @property
-    def is_preamble_a_field(self) -> bool:
-        """Whether the text before the first heading is of a kind of its own, and not a field that lacks its heading."""
-        is_common = self._meetings[self._preamble, self._preamble] >= self._least_texts
-        return bool(is_common and self._sameness(self._preamble, self.alive.tolist()).max() < _SAME)
+    def new_fields(self) -> list[int]:
+        """Those of the unnamed fields that are common, and are not just a named field that lacks its heading."""
+        alive, texts = self.alive.tolist(), self._meetings.diagonal()
+        return [
+            place
+            for place, row in enumerate(self._unnamed)
+            if texts[row] >= self._least_texts and self._sameness(row, alive).max() < _SAME
+        ]
 
     @property
     def _least_texts(self) -> float:
@@ -116,17 +121,11 @@ class Groups:
     def alive(self) -> Ints:
         return np.unique(self.group_of)
 
-    def join_synonyms(self, claims: Mapping[int, int]) -> None:
-        """Commonest first, each heading joins the group that it fits best, or starts one.
-
-        Headings with the same claim are joined, and those with different claims never are.
-        """
-        first: dict[int, int] = {}
-        for heading, claim in claims.items():
-            self._claims[heading] = claim
-            self._merge(first.setdefault(claim, heading), heading)
-        placed = list(first.values())
-        waiting = [int(h) for h in np.argsort(-self._heading_texts, kind="stable") if h not in claims]
+    def join_synonyms(self, claimed: Collection[int]) -> None:
+        """Commonest first, each heading joins the group that it fits best, or starts one. Claimed ones stay apart."""
+        placed = list(claimed)
+        self._is_claimed[placed] = True
+        waiting = [int(h) for h in np.argsort(-self._heading_texts, kind="stable") if h not in claimed]
         waiting = [heading for heading in waiting if not self.is_bare[heading]]
         while waiting:
             heading = waiting.pop(0)
@@ -139,8 +138,8 @@ class Groups:
                 self._merge(placed[int(scores.argmax())], heading)
             else:
                 placed.append(heading)
-        for heading in np.flatnonzero(self.is_bare & (self._claims[:-1] < 0))[::-1].tolist():
-            following = self._follows[heading, :-1] * (self.group_of != heading)
+        for heading in np.flatnonzero(self.is_bare & ~self._is_claimed)[::-1].tolist():
+            following = self._follows[heading, : len(self.group_of)] * (self.group_of != heading)
             if following.any():
                 self._merge(int(following.argmax()), heading)
 
@@ -148,7 +147,7 @@ class Groups:
         """A group that few texts hold is no field, and goes to the field that is most like it."""
         texts = self._meetings.diagonal()
         least = min(self._least_texts, texts[self.alive].max())
-        is_field = ((texts >= least) & (self._words > 0)) | (self._claims >= 0)
+        is_field = ((texts >= least) & (self._words > 0))[: len(self.group_of)] | self._is_claimed
         fields = [group for group in self.alive.tolist() if is_field[group]] or [int(self.alive[0])]
         rare = [group for group in self.alive.tolist() if group not in fields]
         homes = [fields[int(self._relatedness(group, fields).argmax())] for group in rare]
@@ -163,7 +162,7 @@ class Groups:
             )
             distances = np.maximum(1.5 - self._all_relatedness(alive), 0.1)
             costs = np.sqrt(np.minimum.outer(shares, shares)) * distances**2
-            claimed = self._claims[alive] >= 0
+            claimed = self._is_claimed[alive]
             costs[np.outer(claimed, claimed) | np.eye(len(alive), dtype=np.bool_)] = np.inf
             if not np.isfinite(costs.min()):
                 return
@@ -249,7 +248,7 @@ class Groups:
         self._holds[kept] |= self._holds[gone]
         self._meetings[kept] = self._meetings[:, kept] = self._holds[:, self._holds[kept]].sum(axis=1)
         self._words[kept], self._words[gone] = self._words[kept] + self._words[gone], 0
-        self._claims[kept] = max(self._claims[kept], self._claims[gone])
+        self._is_claimed[kept] |= self._is_claimed[gone]
         self.group_of[self.group_of == gone] = kept
 
 

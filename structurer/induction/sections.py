@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, positions_of
+from structurer.arrays import Bools, Floats, Ints, owners_of, positions_of
 from structurer.errors import StructurerError, option
 from structurer.induction.context import Context
 from structurer.induction.guiding import claimed_headings, guide_fields, guide_tree, with_guide_notes
@@ -42,15 +42,14 @@ def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) ->
     assert headings is not None
     chunks = model.chunks(tokens)
     claims = claimed_headings(guide, headings) if guide else {}
-    groups = Groups(headings, tokens, chunks.bags)
+    ladder = model.ladder(chunks)
+    unnamed = _unnamed_fields(tokens, ladder[model.summary.cut - 2].argmax(axis=1), ladder[-1].argmax(axis=1))
+    groups = Groups(headings, tokens, chunks.bags, unnamed)
     groups.join_synonyms(claims)
     groups.join_rare()
-
-    ladder = model.ladder(chunks)
-    cut, top = ladder[model.summary.cut - 2].argmax(axis=1), ladder[-1].argmax(axis=1)
     room = max(wanted - len(groups.alive), wanted // 4, 1) if wanted else _MOST_UNNAMED
-    unnamed = _unnamed_fields(tokens, cut, top, groups.is_preamble_a_field, room)
-    unnamed_count = int(unnamed.max()) + 1
+    kept = groups.new_fields()[: min(room, (wanted or _MOST_LEAVES) - 1)]
+    unnamed, unnamed_count = _places_among(kept, unnamed), len(kept)
     groups.join_down_to((wanted or _MOST_LEAVES) - unnamed_count)
 
     field_of_heading, named_count = np.searchsorted(groups.alive, groups.group_of), len(groups.alive)
@@ -77,17 +76,16 @@ def _note(tokens: Tokens, known: tuple[str, ...]) -> str:
     return f"The tags follow the texts' headings. {len(known):,} of them recur, and govern {share:.0%} of the words."
 
 
-def _unnamed_fields(tokens: Tokens, cut: Ints, top: Ints, is_preamble_a_field: bool, most: int) -> Ints:
-    """For each chunk, its field among those that no heading names, largest first; or -1.
+def _unnamed_fields(tokens: Tokens, cut: Ints, top: Ints) -> Ints:
+    """For each chunk, its field among those that no heading seems to name, largest first; or -1.
 
     Such a field is the part of a cluster of the cut whose finer clusters, at the top rung, stay outside the sections.
     """
     # Every text counts the same, or a few long ones of another kind would make a field.
     words, documents = np.diff(tokens.token_offsets) * ~tokens.is_heading, owners_of(tokens.chunk_offsets)
     words = words / np.maximum(np.bincount(documents, words), 1)[documents]
-    is_governed = (tokens.heading_numbers > 0) | (tokens.new_sections >= 0)
-    is_headed = np.diff(offsets_of(is_governed)[tokens.chunk_offsets]) > 0
-    headed_words = words[is_headed[documents]].sum()
+    is_governed = tokens.is_in_section
+    headed_words = words[tokens.is_in_headed_text].sum()
     could_be_governed = np.bincount(top, words) * headed_words / words.sum()
     is_unnamed = ~is_governed & (np.bincount(top, words * is_governed) < _SELDOM_GOVERNED * could_be_governed)[top]
     is_unnamed &= (np.bincount(cut, words * is_unnamed) >= _LEAST_UNNAMED_SHARE * words.sum())[cut]
@@ -95,13 +93,18 @@ def _unnamed_fields(tokens: Tokens, cut: Ints, top: Ints, is_preamble_a_field: b
     # The ladder may have missed a small field that opens the texts.
     preamble = words[tokens.is_preamble].sum()
     is_missed = 2 * words[tokens.is_preamble & is_unnamed].sum() < preamble
-    if is_preamble_a_field and is_missed and preamble >= _LEAST_UNNAMED_SHARE * headed_words:
+    if is_missed and preamble >= _LEAST_UNNAMED_SHARE * headed_words:
         cut, is_unnamed = np.where(tokens.is_preamble, cut.max() + 1, cut), is_unnamed | tokens.is_preamble
     sizes = np.bincount(cut, words * is_unnamed)
-    kept = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
-    field_of_cluster = np.full(len(sizes), -1)
-    field_of_cluster[kept] = np.arange(len(kept))
-    return np.where(is_unnamed, field_of_cluster[cut], -1)
+    by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    return _places_among(by_size.tolist(), np.where(is_unnamed, cut, -1))
+
+
+def _places_among(kept: list[int], labels: Ints) -> Ints:
+    """Each label's place among the kept ones, or -1."""
+    places = np.full(int(labels.max()) + 2, -1)
+    places[kept] = np.arange(len(kept))
+    return places[labels]
 
 
 def _with_fields(
@@ -145,7 +148,17 @@ def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups) -> Tree:
         is_taken = node.outer is not None and (not groups.is_bare[node.outer] or name in RESERVED_TAGS)
         return Tag(next(parent_ids), f"{name}-section" if is_taken else name, grown(node.members))
 
-    return Tree(grown((*groups.families(), *range(len(groups.alive), size))))
+    # The parts of a preamble belong together.
+    unnamed = range(len(groups.alive), size)
+    opening = tuple(field for field in unnamed if _opens_texts(tokens, fields == field))
+    if len(opening) < 2:
+        return Tree(grown((*groups.families(), *unnamed)))
+    return Tree(grown((*groups.families(), Family(opening, np.inf), *(f for f in unnamed if f not in opening))))
+
+
+def _opens_texts(tokens: Tokens, members: Bools) -> bool:
+    """Whether, in the texts that have sections, these chunks mostly stand before the first."""
+    return bool(2 * (members & tokens.is_preamble).sum() > (members & tokens.is_in_headed_text).sum())
 
 
 def _with_headings(tree: Tree, field_of_heading: Ints, known: tuple[str, ...], is_bare: Bools) -> Tree:
@@ -170,6 +183,8 @@ def _with_named_parents(tree: Tree, sizes: Floats) -> Tree:
     taken = {*RESERVED_TAGS, *(tag.name for tag in tree.tags)}
     for parent in (tag for tag in tree.tags if tag.children and not tag.name):
         largest = sorted(parent.leaves, key=lambda leaf: -sizes[leaf.id - 1])[:2]
+        if not all(leaf.name for leaf in largest):
+            continue
         one, other = (leaf.name.split("-") for leaf in parent.leaves if leaf in largest)
         shared = "-".join(word for word in one if word in other and len(word) > 3)
         both, group = "-".join([*one, *other]), f"{largest[0].name}-group"

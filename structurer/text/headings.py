@@ -129,7 +129,8 @@ def _count_uses(
     recurring = {key for key, count in holders.items() if count >= _LEAST_TEXTS or key in asked}
     uses: defaultdict[str, _Uses] = defaultdict(_Uses)
     headed_text = 0
-    for number, (text, candidates) in enumerate(texts):
+    for number, (text, found) in enumerate(texts):
+        candidates = _without_title(found, recurring)
         looks = _heading_looks(text, candidates, recurring)
         if set_apart and all(look.rank >= PLAIN + RUN_INTO_PARAGRAPH for look in looks):
             continue
@@ -141,6 +142,14 @@ def _count_uses(
                 if candidate.key in recurring:
                     uses[candidate.key].add(number, text, candidate, end, outer)
     return uses, headed_text
+
+
+def _without_title(candidates: list[Candidate], recurring: Container[str]) -> list[Candidate]:
+    """A line that stands above all the rest of a text divides nothing."""
+    found = [candidate for candidate in candidates if candidate.key in recurring]
+    if len(found) > 2 and not found[0].look.is_run_in and all(later.rank > found[0].rank for later in found[1:]):
+        return [candidate for candidate in candidates if candidate != found[0]]
+    return candidates
 
 
 @dataclass

@@ -94,10 +94,15 @@ class Tokens:
     @cached_property
     def gaps(self) -> Ints:
         """The `Gap` before each chunk."""
-        gaps, starts = [], self.bounds[:, 0].tolist()
+        gaps, starts, space = [], self.bounds[:, 0].tolist(), Gap.SPACE.value
         for text, blocks, (first, last) in zip(self.texts, self.blocks, pairwise(self.chunk_offsets), strict=True):
             kinds = {block.start: block.kind for block in blocks if block.kind != BlockKind.BOLD}
-            gaps += [_gap_before(text, start, kinds.get(start)) for start in starts[first:last]]
+            # Most chunks start with a letter, in a text of one line.
+            is_plain = not kinds and "\n" not in text
+            gaps += [
+                space if is_plain and text[start].isalpha() else _gap_before(text, start, kinds.get(start))
+                for start in starts[first:last]
+            ]
         found = np.array(gaps, dtype=np.uint8)
         found[self.chunk_offsets[:-1][np.diff(self.chunk_offsets) > 0]] = Gap.BLOCK
         return found
@@ -111,12 +116,22 @@ class Tokens:
                     is_code[self.chunks_between(document, block.start, block.end)] = True
         return is_code
 
+    @property
+    def is_in_section(self) -> Bools:
+        return (self.heading_numbers > 0) | (self.new_sections >= 0)
+
+    @cached_property
+    def is_in_headed_text(self) -> Bools:
+        has_sections = np.diff(offsets_of(self.is_in_section)[self.chunk_offsets]) > 0
+        return np.repeat(has_sections, np.diff(self.chunk_offsets))
+
     @cached_property
     def is_preamble(self) -> Bools:
         """The chunks before the first section, in the texts that have sections."""
-        before = offsets_of((self.heading_numbers > 0) | (self.new_sections >= 0))
-        at_edges, sizes = before[self.chunk_offsets], np.diff(self.chunk_offsets)
-        return (before[1:] == np.repeat(at_edges[:-1], sizes)) & np.repeat(np.diff(at_edges) > 0, sizes)
+        so_far = offsets_of(self.is_in_section)
+        at_start = np.repeat(so_far[self.chunk_offsets[:-1]], np.diff(self.chunk_offsets))
+        is_preamble: Bools = (so_far[1:] == at_start) & self.is_in_headed_text
+        return is_preamble
 
     def chunks_between(self, document: int, start: int, end: int) -> slice:
         """The chunks that start in a stretch of a document's text."""

@@ -1,12 +1,13 @@
 import unicodedata
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from structurer.text.chunking import Chunker
-from structurer.text.document import Body
-from structurer.text.tokens import tokenise
+from structurer.text.document import Block, BlockKind, Body
+from structurer.text.tokens import Gap, tokenise
 from structurer.text.words import fold, fold_case, words_of
 
 
@@ -54,3 +55,21 @@ def test_copies_are_counted_by_words_with_digits_folded():
 
 def test_entropy_is_in_bits():
     assert tokenise([*map(Body, ["one two three four", "so so", "!"])], Chunker()).entropies().tolist() == [2, 0, 0]
+
+
+def test_each_chunk_knows_its_gap_and_whether_it_is_code():
+    marked = Body(
+        "Run it.\n\nx = 1\n\nDone", (Block(0, 7), Block(9, 14, BlockKind.CODE), Block(16, 20, BlockKind.ITEM))
+    )
+    tokens = tokenise([Body("One. Two.\nThree.\n\nFour.\n- five"), Body(""), marked], Chunker())
+    plain_gaps = [Gap.BLOCK, Gap.SPACE, Gap.LINE, Gap.BLANK_LINE, Gap.ITEM]
+    assert tokens.gaps.tolist() == [*plain_gaps, Gap.BLOCK, Gap.BLOCK, Gap.ITEM]
+    assert tokens.select(tokens.is_code).chunk_texts() == ["x = 1"]
+
+
+def test_selected_chunks_keep_their_words_and_documents():
+    tokens = tokenise([*map(Body, ["Red wi-fi. Blue.", "Green.", "Pink. C# too."])], Chunker())
+    selected = tokens.select(np.array([True, False, False, False, True]))
+    assert selected.folded_chunks() == ["red wi fi", "c too"]
+    assert selected.chunk_offsets.tolist() == [0, 1, 1, 2]
+    assert [selected.pieces[piece] for piece in selected.piece_ids] == ["Red", "wi-fi.", "C#", "too."]
