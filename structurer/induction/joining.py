@@ -207,7 +207,8 @@ class Groups:
         return likeness
 
     def _rarer_texts(self, group: int, others: list[int]) -> Ints:
-        return np.maximum(np.minimum(self._meetings[group, group], self._meetings[others, others]), 1)
+        texts: Ints = np.minimum(self._meetings[group, group], self._meetings[others, others])
+        return np.maximum(texts, 1)
 
     def _sameness(self, group: int, others: list[int]) -> Floats:
         meetings = self._meetings[group, others]

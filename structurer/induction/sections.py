@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, owners_of, positions_of
+from structurer.arrays import Bools, Ints, owners_of, positions_of
 from structurer.errors import StructurerError, option
 from structurer.induction.context import Context
 from structurer.induction.guiding import claimed_headings, guide_fields, guide_tree, with_guide_notes
@@ -31,8 +31,6 @@ _SELDOM_GOVERNED = 0.35
 """No heading names a cluster if it stands under headings less than this share of the times that it could."""
 _ROUNDS = 3
 _FINISHING_ROUNDS = 8
-_GUESS_WEIGHT = 0.2
-"""The weight of a chunk that only the model tags. At full weight, the many guesses would outvote the headings."""
 _MOST_NAME_WORDS = 4
 
 
@@ -52,7 +50,8 @@ def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) ->
     unnamed, unnamed_count = _places_among(kept, unnamed), len(kept)
     groups.join_down_to((wanted or _MOST_LEAVES) - unnamed_count)
 
-    field_of_heading, named_count = np.searchsorted(groups.alive, groups.group_of), len(groups.alive)
+    field_of_heading: Ints = np.searchsorted(groups.alive, groups.group_of)
+    named_count = len(groups.alive)
     labels = np.where(unnamed >= 0, named_count + unnamed, -1)
     model = _with_fields(model, tokens, named_count + unnamed_count, field_of_heading, labels, unnamed >= 0)
     if guide:
@@ -118,8 +117,7 @@ def _with_fields(
     # Headings are left out, so that the model knows a field by its text and finds it where it has no heading.
     is_text = ~tokens.is_heading
     tokens, labels, fixed = tokens.select(is_text), labels[is_text], fixed[is_text]
-    weights = (tokens.chunk_weights * np.where(fixed >= 0, 1, _GUESS_WEIGHT)).astype(np.float32)
-    context = Context(model.chunks(tokens), weights, fixed)
+    context = Context(model.chunks(tokens), tokens.chunk_weights, fixed)
     known_so_far = padded(labels[:, None] == np.arange(size))
     state = replace(context.start(np.maximum(labels, 0), size), posteriors=known_so_far)
     tagger = context.tagger(context.refine(state, _ROUNDS), _FINISHING_ROUNDS)
@@ -177,7 +175,7 @@ def _with_headings(tree: Tree, field_of_heading: Ints, known: tuple[str, ...], i
     return rewritten(tree, completed)
 
 
-def _with_named_parents(tree: Tree, sizes: Floats) -> Tree:
+def _with_named_parents(tree: Tree, sizes: Ints) -> Tree:
     """A parent takes a word that its two largest leaves share, or both their names, or that of the larger."""
     names: dict[int, str] = {}
     taken = {*RESERVED_TAGS, *(tag.name for tag in tree.tags)}

@@ -17,7 +17,7 @@ PHRASES = {
     "intro": ("We are a firm that makes|Our founders love|Since 1990 we have sold", "bikes|boats|shoes|lamps|tiles"),
     "duties": (
         "You will plan|You will review|You will lead|You will write",
-        "budgets|meetings|reports|launches|audits",
+        "budgets|meetings|reports|audits",
     ),
     "required": SKILLS,
     "wished": SKILLS,
@@ -31,7 +31,9 @@ SYNONYMS = {
 }
 NAMES = {"duties": "responsibilities", "required": "requirements", "wished": "nice-to-have", "benefits": "benefits"}
 ENDINGS = [
-    f"{first} {second}" for first in ("in", "for", "near", "with") for second in ["Rome", "Oslo", "Lima", "Bern", "Kyiv"]
+    f"{first} {second}"
+    for first in ("in", "for", "near", "with")
+    for second in ["Rome", "Oslo", "Lima", "Bern", "Kyiv"]
 ]
 
 
