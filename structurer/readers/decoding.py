@@ -3,7 +3,7 @@
 import codecs
 import gzip
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -19,13 +19,16 @@ from structurer.readers.source import (
 )
 
 BLOCK_BYTES = 1 << 16
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
 # What people's programs save. With rarer candidates, short Western texts come out as Hebrew or Icelandic.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp850", "cp852", "cp866", "cp874", "mac-roman", "koi8-r", "koi8-u"),
+    *(*_UNICODE, "cp850", "cp852", "cp866", "cp874", "mac-roman", "koi8-r", "koi8-u"),
     *(f"cp{number}" for number in range(1250, 1259)),
     *(f"iso8859-{number}" for number in (1, 2, 5, 7, 9, 15)),
     *("cp932", "euc-jp", "cp949", "gb18030", "big5"),
 )
+_EDITED_ENCODINGS = (*_UNICODE, "cp1252")
+"""A tag file may hold a single accent, which tells no code pages apart, and no option can name its encoding."""
 _SURE = 0.9
 """The confidence of a byte-order mark or a declared charset; statistics seldom reach it."""
 
@@ -60,11 +63,11 @@ def gunzip_blocks(name: str, stream: IO[bytes]) -> Iterator[bytes]:
     yield from held
 
 
-def _detect(name: str, sample: bytes, options: Options) -> str:
+def _detect(name: str, sample: bytes, options: Options, candidates: Sequence[str]) -> str:
     import chardet
 
     found = chardet.detect(
-        sample, max_bytes=len(sample), include_encodings=_ENCODINGS, no_match_encoding="utf-8", prefer_superset=True
+        sample, max_bytes=len(sample), include_encodings=candidates, no_match_encoding="utf-8", prefer_superset=True
     )
     encoding = codecs.lookup(found["encoding"] or "utf-8").name
     if encoding.startswith("utf"):
@@ -80,7 +83,7 @@ def _detect(name: str, sample: bytes, options: Options) -> str:
     return encoding
 
 
-def _decode(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[str]:
+def _decode(name: str, blocks: Iterator[bytes], options: Options, candidates: Sequence[str]) -> Iterator[str]:
     encoding = options.encoding
     for block in blocks:
         if not encoding and block.isascii():
@@ -88,18 +91,20 @@ def _decode(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[st
             continue
         if not encoding:
             block += next(blocks, b"")  # The telling character may straddle two blocks.
-            encoding = _detect(name, block, options)
+            encoding = _detect(name, block, options, candidates)
         decoder = codecs.getincrementaldecoder(encoding)()
         yield decoder.decode(block).removeprefix("\ufeff")
         yield from map(decoder.decode, blocks)
         yield decoder.decode(b"", final=True)
 
 
-def read_lines(name: str, blocks: Iterator[bytes], options: Options) -> Iterator[str]:
+def read_lines(
+    name: str, blocks: Iterator[bytes], options: Options, candidates: Sequence[str] = _ENCODINGS
+) -> Iterator[str]:
     """Lines with their own endings: LF, CRLF or CR."""
     count, unfinished = 0, ""
     try:
-        for text in _decode(name, blocks, options):
+        for text in _decode(name, blocks, options, candidates):
             if len(unfinished) > MAX_RECORD_CHARACTERS:
                 raise too_long(f"{name}, line {count + 1}", "the line", MAX_RECORD_CHARACTERS)
             if not (count or options.encoding) and text.count("\0") > 2 + len(text) // 4:
@@ -134,10 +139,10 @@ def join_lines(name: str, lines: Iterator[str], what: str, limit: int) -> str:
 
 
 def saved_text(path: Path, content: bytes | None = None) -> str:
-    """The text with LF line endings, whatever the encoding. `content` is the file's, if it has been read already."""
+    """A file that people edit, with LF line endings. `content` is the file's, if it has been read already."""
     try:
         with path.open("rb") if content is None else io.BytesIO(content) as file:
-            lines = read_lines(str(path), read_blocks(str(path), file), Options())
+            lines = read_lines(str(path), read_blocks(str(path), file), Options(), _EDITED_ENCODINGS)
             return io.StringIO("".join(lines), newline=None).read()
     except OSError as error:
         raise StructurerError(f"{path} cannot be read: {error.strerror}.") from error
