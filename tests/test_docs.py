@@ -66,9 +66,9 @@ def test_the_tutorial_runs(tmp_path):
     settings = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=settings, capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
-    assert (tmp_path / "tagged.csv").read_text("utf-8-sig").startswith("id,environment,equipment,basic,options,")
+    assert (tmp_path / "tagged.csv").read_text("utf-8-sig").startswith("id,location,facilities,price,options,")
     anywhere, inside = (
         float(re.search(rf"^lagoon +{query} +\d+ +0 +([\d.]+)", done.stdout, re.MULTILINE)[1])
-        for query in ("lagoon", "lagoon in <environment>")
+        for query in ("lagoon", "lagoon in <location>")
     )
     assert anywhere < 0.5 < 0.9 < inside

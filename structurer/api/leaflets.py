@@ -5,6 +5,7 @@ In their wording, `{a|b}` is a choice, and `<name>` a line drawn from `PARTS`.
 
 import re
 from dataclasses import dataclass
+from html import escape
 from random import Random
 
 from structurer.text.document import Document, Span
@@ -99,6 +100,12 @@ SPECIALS = [
 LEAFLET_COUNT = 1100
 _CHOICE = re.compile(r"\{([^{}]*)\}")
 _PART = re.compile(r"<(\w+)>")
+_HEADINGS = {
+    "environment": ("Location", "Location", "The setting"),
+    "equipment": ("Facilities", "Facilities", "Rooms & comfort"),
+    "basic": ("Price", "Price", "What is included"),
+    "options": ("Extras", "Extras", "On request"),
+}
 _SEASONS = ("summer", "winter", "all year")
 
 
@@ -112,6 +119,17 @@ class Leaflet:
 def synthetic_leaflets(count: int = LEAFLET_COUNT, seed: int = 0) -> list[Leaflet]:
     random = Random(seed)
     return [_leaflet(f"synthetic-{number:04}", random) for number in range(1, count + 1)]
+
+
+def as_html(document: Document) -> tuple[str, list[Span]]:
+    """A leaflet as a web shop would hold it, and its true fields. Headings vary, and a third of the texts have none."""
+    random, html, fields = Random(document.id), "", []
+    look = random.choice(["<h3>{heading}</h3><p>{text}</p>", "<p><b>{heading}:</b> {text}</p>", "{text} "])
+    for start, end, field in document.true_fields:
+        section = look.format(heading=escape(random.choice(_HEADINGS[field])), text=escape(document.text[start:end]))
+        fields.append(Span(len(html), len(html) + len(section), field))
+        html += section
+    return html, fields
 
 
 def _leaflet(id_: str, random: Random) -> Leaflet:
