@@ -1,5 +1,6 @@
 """The demo's corpus, and its comparison of a keyword anywhere with the same keyword inside a tag."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 from structurer.api.build import build
 from structurer.api.edit import locked, saved
 from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topics
-from structurer.api.leaflets import SENTENCES, synthetic_leaflets
+from structurer.api.leaflets import SENTENCES, as_html, synthetic_leaflets
 from structurer.api.search import SearchResult, search
 from structurer.api.update import texts_held
 from structurer.corpus.corpus import Corpus
@@ -76,6 +77,19 @@ def write_table(out: Path) -> None:
     for document in (leaflet.document for leaflet in synthetic_leaflets()):
         fields = {label: document.text[start:end] for start, end, label in document.true_fields}
         rows.append([document.id, *(fields.get(field, "") for field in SENTENCES), *document.columns.values()])
+    _write_csv(rows, out)
+
+
+def write_html_table(out: Path) -> None:
+    """The synthetic leaflets as CSV, with each text in one cell of HTML."""
+    rows = [["id", "season", "text", "spans"]]
+    for document in (leaflet.document for leaflet in synthetic_leaflets()):
+        html, fields = as_html(document)
+        rows.append([document.id, document.columns["season"], html, json.dumps(fields)])
+    _write_csv(rows, out)
+
+
+def _write_csv(rows: list[list[str]], out: Path) -> None:
     with output_file(out) as file:
         file.writelines(line.encode() for line in csv_lines(rows))
 

@@ -94,10 +94,14 @@ def demo(
     csv: Annotated[
         Path | None, Option(metavar="FILE", help="Only write the leaflets as a table, to practise on.")
     ] = None,
+    html: Annotated[bool, Option("--html", help="With --csv: each text in one cell of HTML, with headings.")] = False,
 ) -> None:
     """Tell the whole story on 1,100 synthetic travel leaflets."""
+    if html and not csv:
+        raise StructurerError("--html applies to --csv FILE.")
     if csv:
-        story.write_table(csv)
+        write = story.write_html_table if html else story.write_table
+        write(csv)
         note(f"Wrote {LEAFLET_COUNT:,} synthetic leaflets to {csv}.")
         return
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
