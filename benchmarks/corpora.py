@@ -1,8 +1,6 @@
 """The real corpora, read in place from STRUCTURER_CORPORA."""
 
 import os
-import random
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -52,15 +50,3 @@ def field_f1(truth: TrueFields) -> float:
     sizes = by_leaf.sum(axis=0)
     scores = 2 * by_tag / (by_tag.sum(axis=1, keepdims=True) + sizes)
     return float(scores.max(axis=0)[sizes >= SCORED_FIELD_SHARE * sizes.sum()].mean())
-
-
-def derived_documents(count: int) -> Iterator[structurer.Document]:
-    """The reviews, then the first half of one review joined to the second half of another."""
-    texts, chance = [document.text for document in documents_of("imdb_unlabelled")], random.Random(0)
-    for number in range(count):
-        if number < len(texts):
-            text = texts[number]
-        else:
-            first, second = (text.split(". ") for text in chance.sample(texts, 2))
-            text = ". ".join(first[: (len(first) + 1) // 2] + second[len(second) // 2 :])
-        yield structurer.Document(f"review-{number}", text)

@@ -73,6 +73,12 @@ def whole_build(name, scratch):
     yield [name, ours, rival, f"{theirs:.0f}", f"{theirs / ours:.0f}", 20, verdict(theirs >= 20 * ours)]
 
 
+def many_tags(scratch):
+    boston = corpus_file("airbnb_boston")
+    few, many = (command_seconds("build", boston, "--out", scratch / f"{n}-tags", "--tags", n) for n in (70, 100))
+    return [[few, many, many / few, verdict(many <= 3 * few)]]
+
+
 def compiling(scratch):
     settings = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
     first, second = (command_seconds("demo", env=settings) for _ in range(2))
@@ -87,6 +93,7 @@ def main():
         show("The entropy criterion, P2 to P10", header, rows, ".2f")
         rows = [row for name in ("airbnb_boston", "imdb_unlabelled") for row in whole_build(name, Path(scratch))]
         show("A whole build", ["corpus", "ours, s", "rival", "rival, s", "ratio", "target", ""], rows, ".1f")
+        show("Many tags, airbnb_boston", ["70, s", "100, s", "ratio", "≤ 3"], many_tags(Path(scratch)), ".1f")
 
 
 if __name__ == "__main__":

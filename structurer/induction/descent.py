@@ -27,10 +27,10 @@ _FIRST_ROUNDS = 8
 _SCATTERED_BALANCE = 0.3
 _BALANCE = 0.1
 _COMPARED_FEATURES = 3000
-_LEAST_COST = 0.45
-"""Of the median cost of the last three joins."""
-_MOST_OVERLAP = 0.1
-_LEAST_COVERAGE = 0.4
+_LEAST_COST = 0.22
+"""Of the dearer of the last two joins."""
+_MOST_OVERLAP = 0.12
+_LEAST_COVERAGE = 0.5
 
 
 class Join(NamedTuple):
@@ -105,9 +105,9 @@ class Descent:
 def field_cut(joins: Sequence[Join]) -> int:
     """For the joins of P2, P3 …, the highest rung whose join would lose a field.
 
-    A main field is dear to join. A small one is cheap, but it is seldom taken for its partner, and many texts have it.
+    A main field is dear to join. A small one is cheap, but it is seldom taken for its partner, and most texts have it.
     """
-    dear = _LEAST_COST * np.median([join.cost for join in joins[:3]] or 0)
+    dear = _LEAST_COST * max((join.cost for join in joins[:2]), default=0)
     losing = [
         rung
         for rung, join in enumerate(joins[: MOST_FIELDS - 1], start=2)
@@ -162,7 +162,7 @@ class _Pairs:
         choice = np.maximum(_pooling_gain(sizes, sizes.T), 1e-9)
         lost = self._word_information + self._order_information(choice)
         per_root_nat = lost / np.sqrt(choice * self._sizes.sum())
-        costs: Floats = per_root_nat * (1 + 2 * self._apart) * (self._coverages / (self._overlaps + 0.02)) ** 0.25
+        costs: Floats = per_root_nat * (1 + 2 * self._apart) * self._coverages**0.25 / np.sqrt(self._overlaps + 0.02)
         return costs
 
     @cached_property

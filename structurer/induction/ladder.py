@@ -29,13 +29,14 @@ _ROUNDS_AT_THE_CUT = 10
 _ROUNDS_FOR_A_GUIDE = 6
 _ROUNDS_ELSEWHERE = 2
 _LONG_TEXT = 1.5
-_LONG_CHUNK = 3
-"""Times the median number of words, as is `_LONG_TEXT`: a longer one weighs no more."""
+"""Times the median number of words: a longer text weighs no more."""
 
 _TESTED_TAGS = 4
 _PLAIN_GAIN = 0.25
 _LEAST_CHUNKS_IN_A_TEXT = 2.5
 _LEAST_ORDER = 0.35
+_SHARP_OVERLAP = 0.15
+"""Two tags that follow position alone overlap by 0.2 or more."""
 
 
 class FittedRung(NamedTuple):
@@ -116,10 +117,11 @@ class Climber:
         """Boilerplate, long logs and code weigh less, so that they do not take over the tags."""
         tokens = self.tokens
         owners = owners_of(tokens.chunk_offsets)
-        weights = _capped(np.diff(tokens.token_offsets[tokens.chunk_offsets]), _LONG_TEXT)[owners]
-        # A phrase that recurs, such as a year, is no boilerplate, and one that is long, such as a title, is no log.
+        words = np.maximum(np.diff(tokens.token_offsets[tokens.chunk_offsets]), 1)
+        weights: Floats = np.minimum(1, _LONG_TEXT * np.median(words) / words)[owners]
+        # A phrase that recurs, such as a year, is no boilerplate.
         if not self.are_phrases:
-            weights *= np.sqrt(tokens.chunk_weights) * _capped(np.diff(tokens.token_offsets), _LONG_CHUNK)
+            weights *= np.cbrt(tokens.chunk_weights)
         code_lines = np.bincount(owners, tokens.is_code)[owners]
         weights[tokens.is_code] /= np.sqrt(code_lines[tokens.is_code])
         return weights.astype(np.float32)
@@ -165,11 +167,6 @@ class Climber:
         return min(self.tokens.chunk_count // 2, _RETRIED_CHUNKS)
 
 
-def _capped(sizes: Ints, times_the_median: float) -> Floats:
-    weights: Floats = np.minimum(1, times_the_median * max(np.median(sizes), 1) / np.maximum(sizes, 1))
-    return weights
-
-
 def _fault(context: Context, landings: Sequence[Landing], scatterer: Scatterer) -> str:
     """Says so if the texts have no fields, or none that the entropy criterion would not find better.
 
@@ -183,7 +180,10 @@ def _fault(context: Context, landings: Sequence[Landing], scatterer: Scatterer) 
     gain = context.gain(state)
     if gain >= _PLAIN_GAIN:
         return ""
-    if context.mean_length >= _LEAST_CHUNKS_IN_A_TEXT and context.order(state) >= _LEAST_ORDER:
+    order = max(context.order(landing.state) for landing in landings[:_TESTED_TAGS])
+    if context.mean_length >= _LEAST_CHUNKS_IN_A_TEXT and order >= _LEAST_ORDER:
+        if landings[0].join.overlap < _SHARP_OVERLAP:
+            return ""
         by_words = context.start(scatterer.scatter(np.zeros_like(state.labels), 0, state.tags), state.tags)
         if context.contrast(by_words) - context.contrast(state) <= context.persistence(by_words) / 4:
             return ""

@@ -14,7 +14,7 @@ from structurer.induction import entropy
 from structurer.induction.chain import decode
 from structurer.induction.evidence import PRIOR_STRENGTH, FeatureUses, tally_by_feature, weigh
 from structurer.induction.features import Vocabulary
-from structurer.induction.kernels import lanes
+from structurer.induction.kernels import compiling, lanes
 from structurer.induction.kernels.lanes import padded
 from structurer.text.chunking import Chunker
 from structurer.text.document import Body
@@ -156,3 +156,17 @@ def test_the_entropy_kernel_makes_the_moves_of_brute_force(clusters):
     assert refined.labels.tolist() == labels.tolist()
     information = (objective(matrix, labels, clusters) - objective(matrix, labels * 0, 1)) / matrix.sum()
     assert refined.information == pytest.approx(information)
+
+
+def test_a_change_to_the_lanes_renames_the_cached_code(tmp_path, monkeypatch):
+    def cached_name(source):
+        def double(number):
+            return 2 * number
+
+        (tmp_path / "lanes.py").write_text(source)
+        assert compiling.kernel(double)(2) == 4
+        return {path.name for path in tmp_path.rglob("*.nbi")}
+
+    monkeypatch.setattr(compiling, "_SHARED_SOURCES", [tmp_path / "lanes.py"])
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert [len(cached_name(source)) for source in ("LANES = 8", "LANES = 8", "LANES = 16")] == [1, 1, 2]
