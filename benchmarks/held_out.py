@@ -19,7 +19,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.quality import SYSTEMS, measure
+from benchmarks.fields import builds, default_scores
+from benchmarks.quality import SEEDS, SYSTEMS, measure
 from benchmarks.report import show
 from benchmarks.rivals import RIVALS
 from structurer import Document
@@ -83,9 +84,10 @@ def main():
         fields = len({span.label for document in documents for span in document.true_fields})
         with TemporaryDirectory() as scratch:
             scores, _, _ = measure(documents, fields, SYSTEMS, RIVALS, Path(scratch))
-        rows.append([f"{package} {version(package)}", len(documents), fields, *map(fmean, scores.values())])
+        field_f1 = fmean(default_scores(corpus)[0] for corpus in builds(documents, len(SEEDS)))
+        rows.append([f"{package} {version(package)}", len(documents), fields, *map(fmean, scores.values()), field_f1])
     rows.append(["**mean**", "", "", *np.mean([row[3:] for row in rows], axis=0)])
-    show("NMI on held-out corpora", ["source", "documents", "fields", *scores], rows)
+    show("NMI on held-out corpora", ["source", "documents", "fields", *scores, "field F1, no --tags"], rows)
 
 
 if __name__ == "__main__":

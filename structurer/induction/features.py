@@ -81,10 +81,6 @@ class Vocabulary:
     """Sorted codes of what a chunk holds as a whole: a word among its first, `len(words)` + a checksum of how the
     first ends, the gap before it and, in short records, the shapes of its words."""
 
-    @property
-    def openings(self) -> Ints:
-        return self.cues
-
     @classmethod
     def learn(
         cls,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, owners_of
+from structurer.arrays import Floats, Ints, owners_of, positions_of
 from structurer.induction.context import Context, State
 from structurer.induction.descent import MOST_FIELDS, Descent, Landing, Scatterer, field_cut
 from structurer.induction.entropy import Counts, entropy_ladder
@@ -25,6 +25,7 @@ _CONTEXT_MIN_CHUNKS = 4
 _PAPER_MIN_CHUNKS = 2
 _SAMPLED_CHUNKS = 20_000
 _RETRIED_CHUNKS = 8_000
+_FEW_TAGS = 6
 _ROUNDS_AT_THE_CUT = 10
 _ROUNDS_FOR_A_GUIDE = 6
 _ROUNDS_ELSEWHERE = 2
@@ -129,6 +130,8 @@ class Climber:
     def _finished(self, whole: Context, sample: Context, cut: int, state: State) -> FittedRung:
         state = sample.refine(state, 1)
         if state.tags == cut:
+            if cut <= _FEW_TAGS:
+                state = _or_equal_parts(sample, state)
             posteriors = sample.tagger(state).decode(whole.chunks).posteriors
             tagger = whole.tagger(State(posteriors, state.chain), _ROUNDS_AT_THE_CUT)
         else:
@@ -165,6 +168,16 @@ class Climber:
     @property
     def _retried_chunks(self) -> int:
         return min(self.tokens.chunk_count // 2, _RETRIED_CHUNKS)
+
+
+def _or_equal_parts(context: Context, state: State) -> State:
+    """Joins can miss fields that show more in their order than in their words, so a start from position competes."""
+    chunks = context.chunks
+    parts = positions_of(chunks.bags.chunk_offsets, np.diff(chunks.word_offsets)) * state.tags
+    by_position = context.refine(context.start(parts.astype(np.int64), state.tags), 12)
+    is_filled = np.bincount(by_position.labels, minlength=state.tags).all()
+    state = context.refine(state, 4)
+    return by_position if is_filled and by_position.score > state.score else state
 
 
 def _fault(context: Context, landings: Sequence[Landing], scatterer: Scatterer) -> str:

@@ -150,6 +150,9 @@ def test_a_tag_that_a_second_search_does_not_find_is_doubted():
 def test_confidence_falls_with_the_size_of_the_corpus(method):
     random = Random(0)
     fields = [0, 0, 0, 1, 1, 1]
-    texts = [" ".join(sentence(random, words_of_field(field, 5) + words_of_field(9, 5), 4) for field in fields) for _ in range(400)]
+    texts = [
+        " ".join(sentence(random, words_of_field(field, 5) + words_of_field(9, 5), 4) for field in fields)
+        for _ in range(400)
+    ]
     few, many = (fitted(texts[:count], method=method, tags=2, rungs=2)[2].mean() for count in (20, 400))
     assert few < many - 5
