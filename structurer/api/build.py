@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,11 @@ from structurer.corpus.corpus import Corpus, folder_of, readable_generation
 from structurer.corpus.fitted import FittedTexts, draw_sample, once_each
 from structurer.corpus.folder import Folder, damage_reported
 from structurer.corpus.indexing import Tagging, workers_for, write_input
+from structurer.corpus.model_card import ModelCard
 from structurer.corpus.store import Arrival, Store, writing_store
 from structurer.errors import StructurerError, option
 from structurer.evaluation.judgements import judged_passages
+from structurer.files import NewerFormat
 from structurer.induction.fit import fit
 from structurer.induction.guiding import check_guide
 from structurer.induction.options import FitOptions
@@ -37,31 +40,35 @@ def build(
     markup: str = "auto",
     tags: int | None = None,
     method: str | None = None,
-    rungs: int = FitOptions.rungs,
-    split: str = FitOptions.split,
-    headings: str = FitOptions.headings,
+    rungs: int | None = None,
+    split: str | None = None,
+    headings: str | None = None,
     guide: Guide | str | Path | None = None,
     embeddings: str | None = None,
-    seed: int = FitOptions.seed,
+    seed: int | None = None,
     drop_added: bool = False,
     reporter: Reporter = SILENT,
 ) -> Corpus:
     """Find the tags of the documents, and store them, tagged and indexed, in the folder `out`.
 
-    `documents` may be a corpus, or its folder, to fit again on. `text` and `id` name columns of a frame or of dicts.
+    `text` and `id` name columns of a frame or of dicts. By default, `rungs` is 10, `split` "sentences",
+    `headings` "auto" and `seed` 0.
+    `documents` may be a corpus, or its folder, to fit again on: with its earlier options, if none is given.
     `out` must be missing, empty or a corpus folder, and is left as it was if the build does not finish.
     In a corpus folder, the names and edits of the old tags are carried over to the new ones, and texts that
     came by `add` must be among the documents, unless `drop_added`.
     `guide`, or its file, lists the tags wanted; the folder's tag judgements then serve as examples too.
     """
-    options = FitOptions(
-        method=method, tags=tags, rungs=rungs, split=split, seed=seed, embeddings=embeddings, headings=headings
-    )
+    chosen: dict[str, Any] = {"tags": tags, "method": method, "rungs": rungs, "split": split, "headings": headings}
+    chosen |= {"embeddings": embeddings, "seed": seed}
+    chosen = {name: value for name, value in chosen.items() if value is not None}
+    options = FitOptions(**chosen)
     if not isinstance(out, str | Path):
         raise StructurerError(f"{option('out')} must be the path of a folder, not {out!r:.80}.")
-    folder, wanted = Folder(Path(out)), checked_guide(guide, options)
     if isinstance(documents, Corpus | str | Path):
         _check_is_corpus(folder_of(documents), has_reading_options=(text, id, markup) != (None, None, "auto"))
+        options = _options_again(folder_of(documents), options if chosen else None, guide is not None, reporter)
+    folder, wanted = Folder(Path(out)), checked_guide(guide, options)
     with folder.building():
         old_hashes, old_arrivals = texts_held(folder)
         with folder.new_generation() as generation:
@@ -103,6 +110,36 @@ def _check_is_corpus(source: Folder, has_reading_options: bool) -> None:
         )
     if has_reading_options:
         raise StructurerError(f"{source.path} holds a corpus, so the options for reading input do not apply.")
+
+
+def _options_again(source: Folder, given: FitOptions | None, has_guide: bool, reporter: Reporter) -> FitOptions:
+    """The options to fit again with: those given, or else those of the folder's last build."""
+    generation = readable_generation(source)
+    try:
+        with damage_reported(generation):
+            earlier = ModelCard.load(generation).summary
+    except NewerFormat:
+        raise
+    except StructurerError:
+        return given or FitOptions()
+    if earlier.guided and not has_guide:
+        if not given:
+            raise StructurerError(
+                f"{source.path} was built with a guide, which it does not keep. Give {option('guide')} again or, "
+                f"to do without, any other option, such as {option('seed')}."
+            )
+        reporter.note(f"{source.path} was built with a guide, and is now fitted without.")
+    defaults = vars(FitOptions())
+    own = {name: value for name, value in vars(earlier.options).items() if value != defaults[name]}
+    if not given and own:
+        reporter.note(f"Fitting with the earlier options: {_listed_options(own)}.")
+    elif given and (lost := {name: value for name, value in own.items() if vars(given)[name] == defaults[name]}):
+        reporter.note(f"Only the options given count, so these earlier ones no longer do: {_listed_options(lost)}.")
+    return given or earlier.options
+
+
+def _listed_options(options: dict[str, Any]) -> str:
+    return ", ".join(f"{option(name)} {value!r}" for name, value in options.items())
 
 
 def _copy_documents(source: Folder, generation: Path, reporter: Reporter) -> tuple[Store, str]:

@@ -37,14 +37,18 @@ def build(
         Method | None, Option(help="By default context, or paper where the texts show no fields.")
     ] = None,
     tags: Annotated[int | None, Option(metavar="N", help="The number of leaf tags; chosen if left out.")] = None,
-    rungs: Annotated[int, Option(metavar="K", help="The top of the ladder P2 … PK.")] = FitOptions.rungs,
+    rungs: Annotated[
+        int | None, Option(metavar="K", help=f"The top of the ladder P2 … PK; {FitOptions.rungs} by default.")
+    ] = None,
     split: Annotated[
-        str, Option(help="sentences, flattest, or the marks to cut after, such as '.;'.")
-    ] = FitOptions.split,
+        str | None, Option(help="sentences (the default), flattest, or the marks to cut after, such as '.;'.")
+    ] = None,
     headings: Annotated[
-        str, Option(metavar="auto|off", help="Whether the texts' own headings may make the tags.")
-    ] = FitOptions.headings,
-    seed: Annotated[int, Option(metavar="N", help="The same input and seed give the same tags.")] = FitOptions.seed,
+        str | None, Option(metavar="auto|off", help="Whether the texts' own headings may make the tags, as by default.")
+    ] = None,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The same input and seed give the same tags; 0 by default.")
+    ] = None,
     guide: Annotated[
         Path | None, Option(metavar="FILE", help="The tags that you want, with seed words or example chunks.")
     ] = None,

@@ -24,7 +24,7 @@ class FittedTexts:
     holders: Ints
     """For each of the model's words, how many of the texts held it."""
     holders_left: Ints
-    markup: str = "auto"
+    markup: str
     """How they were read, and so how new texts are."""
 
     def without(self, hashes: Ints, holders: Ints) -> tuple["FittedTexts", Bools]:

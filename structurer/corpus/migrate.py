@@ -76,7 +76,8 @@ def _upgrade(old: Path, generation: Path) -> None:
         writer.set_documents_ever(documents_ever)
         writer.set_arrivals(*_arrivals(tally, tagging.tally, documents_ever))
     tally.save(generation)
-    FittedTexts(hashes, tagging.holders, tagging.holders).save(generation)
+    # The older formats kept markup as it was typed, and their models were fitted on it so.
+    FittedTexts(hashes, tagging.holders, tagging.holders, markup="none").save(generation)
 
 
 def _upgrade_model(old: Path, generation: Path) -> Model:

@@ -63,6 +63,12 @@ def test_an_upgrade_leaves_peoples_files_alone_and_derives_the_rest(version, tmp
     assert (corpus.chunks.runners_up[:, 0, 0] == 3 - corpus.chunks.clusters[:, 0]).all()
 
 
+def test_an_old_folder_keeps_the_markup_of_new_texts_as_typed(tmp_path):
+    html = "<p>The pool.</p><p>Fish &amp; chips.</p>"
+    corpus = structurer.add(shutil.copytree(FORMATS / "2", tmp_path / "old"), [html]).corpus
+    assert corpus.store.texts(np.array([len(corpus) - 1])) == [html]
+
+
 def test_an_upgrade_that_fails_changes_nothing(tmp_path, monkeypatch):
     old = shutil.copytree(FORMATS / "2", tmp_path / "old")
     monkeypatch.setattr(migrate, "_arrivals", lambda *_: 1 / 0)
@@ -75,7 +81,7 @@ def test_an_upgrade_that_fails_changes_nothing(tmp_path, monkeypatch):
 def test_a_writer_may_be_the_first_to_open_an_old_folder(tmp_path, run, command):
     old = shutil.copytree(FORMATS / "2", tmp_path / "old")
     verb, word = command
-    run(verb, *{"tags": [word, old], "remove": [old, word], "build": [old, word, old]}[verb])
+    run(verb, *{"tags": [word, old], "remove": [old, word], "build": [old, word, old, "--tags", 2]}[verb])
     assert len(structurer.search(old, "coeur")) == (verb != "remove")
 
 

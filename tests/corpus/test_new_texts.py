@@ -93,6 +93,20 @@ def test_a_build_drops_added_texts_only_when_asked(folder, documents, run):
     assert len(structurer.build(documents, folder, tags=4, rungs=6, drop_added=True)) == 300
 
 
+def test_fitting_again_keeps_the_earlier_options_unless_others_are_given(folder, notes, tmp_path):
+    earlier = open_corpus(folder).card.summary.options
+    assert structurer.build(folder, folder, reporter=notes).card.summary.options == earlier
+    assert "earlier options: `tags` 4, `rungs` 6." in notes.text
+    assert structurer.build(folder, folder, tags=3, reporter=notes).card.summary.options.rungs == 10
+    assert "no longer do: `rungs` 6." in notes.text
+
+    (guide := tmp_path / "guide.txt").write_text("place: beach, valley\nprice: euros\n")
+    structurer.build(folder, folder, guide=guide, rungs=3)
+    with pytest.raises(StructurerError, match="Give `guide` again"):
+        structurer.build(folder, folder)
+    assert structurer.build(folder, folder, guide=guide).card.summary.options.rungs == 3
+
+
 def test_added_texts_that_join_the_input_are_built_ones(folder, documents):
     new = Document("new", "A walrus.")
     add(folder, [new])
