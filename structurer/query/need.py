@@ -1,8 +1,10 @@
 """Reading a need, such as "The building has a pool", in the light of a corpus: its words, its tags, and denial."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate, chain, pairwise
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -30,7 +32,7 @@ _DENIALS = {
     "da": "ikke ingen intet aldrig uden hverken",
     "de": "nicht kein keine keinen keinem keiner keines ohne nie niemals weder",
     "el": "δεν μη μην όχι χωρίς ποτέ ούτε",
-    "en": "no not non never without nor neither none cannot dont "
+    "en": "no not non never without nor neither none cannot dont except rather'than instead'of "
     "don't doesn't didn't isn't aren't wasn't weren't hasn't haven't can't won't couldn't wouldn't shouldn't",
     "es": "no sin nunca jamás ni ningún ninguna ninguno tampoco",
     "fi": "ei eivät emme en eikä ilman",
@@ -55,6 +57,18 @@ _DENIALS = {
     "zh": "不 没 沒 无 無 非 未 禁",
 }
 """An apostrophe joins two words that deny only in a row."""
+_CLAUSE_WORDS = {
+    "de": ("aber sondern ohne", "und mit"),
+    "en": ("but without except rather instead that which who", "and with"),
+    "es": ("pero sino sin que", "y con"),
+    "fr": ("mais sans qui", "et avec"),
+    "it": ("ma senza che", "e con"),
+    "nl": ("maar zonder", "en met"),
+    "pt": ("mas sem que", "e com"),
+    "ru": ("но а без", "и с"),
+}
+"""Those that always open a clause of a need, and those that do after a comma or before a denial."""
+_FULL_STOP, _COMMA = re.compile(r"[.:!?](?!\w)|[;()—。；！？]"), re.compile(r"[,，、]")
 
 
 @dataclass
@@ -98,6 +112,8 @@ class Need:
     keywords: frozenset[str]
     terms: list[list[int]]
     """For each keyword and then each other word, the numbers of the corpus's words that share its stem."""
+    wanted_count: int
+    """The later terms are the words that it rules out, as in "a pool, and not a public one"."""
     leaf_weights: Floats
     """How far the other words point to each leaf. They sum to 1."""
     denies: bool
@@ -118,20 +134,19 @@ class Need:
             raise StructurerError(
                 f"{option('need')} holds at most {MAX_NEED_CHARACTERS:,} characters, not {len(text):,}."
             )
-        spellings = words_of(text, fold_case)
-        if not spellings:
+        index, spelling_of = corpus.index, {fold(spelling): spelling for spelling in words_of(text, fold_case)}
+        if not spelling_of:
             raise StructurerError(f"{option('need')} holds no word. Say in a sentence what the documents should show.")
-        index, words = corpus.index, [*map(fold, spellings)]
-        spelling_of = dict(zip(words, spellings, strict=True))
         own = {tuple(_forms(corpus, spelling_of.get(word, word))): None for word in sorted(keywords)}
         numbers = {word: index.number(word) for word in spelling_of}
-        is_keyword = {word: any(number in forms for forms in own) for word, number in numbers.items()}
-        others = [word for word in spelling_of if not is_keyword[word]]
-        terms = own | dict.fromkeys(tuple(_forms(corpus, spelling_of[word])) for word in others)
-        leaf_weights = _leaf_weights(corpus, [number for word in others if (number := numbers[word]) is not None])
-        places = [place for place, word in enumerate(words) if is_keyword[word]]
-        denies = _asks_for_denial(words, places, index.language)
-        return cls(text, keywords, [[*forms] for forms in terms if forms], leaf_weights, denies)
+        keyword_forms = {word for word, number in numbers.items() if any(number in forms for forms in own)}
+        denies, *sides = _sides([*_clauses(text, index.language)], keyword_forms, index.language)
+        wanted, unwanted = ([tuple(_forms(corpus, spelling_of[word])) for word in side] for side in sides)
+        terms = [[*forms] for forms in dict.fromkeys([*own, *wanted]) if forms]
+        wanted_count = len(terms)
+        terms += [[*forms] for forms in dict.fromkeys(unwanted) if forms and [*forms] not in terms]
+        known = ([number for word in side if (number := numbers[word]) is not None] for side in sides)
+        return cls(text, keywords, terms, wanted_count, _leaf_weights(corpus, *known), denies)
 
 
 def denied(corpus: Corpus, words: Ints) -> Bools:
@@ -145,30 +160,58 @@ def denied(corpus: Corpus, words: Ints) -> Bools:
     return is_denied
 
 
+@lru_cache
 def _denials(language: str | None) -> list[list[str]]:
     return [[*map(fold, denial.split("'"))] for denial in _DENIALS.get(language or "en", "").split()]
 
 
-def _asks_for_denial(words: list[str], keyword_places: list[int], language: str | None) -> bool:
-    stretches = [words[max(place - DENIAL_BEFORE, 0) : place + DENIAL_AFTER + 1] for place in keyword_places] or [words]
-    return any(pattern in f" {' '.join(stretch)} " for stretch in stretches for pattern in _denial_patterns(language))
+def _denial_places(words: list[str], language: str | None) -> list[int]:
+    denials = _denials(language)
+    return [place for place, word in enumerate(words) if [word] in denials or words[place : place + 2] in denials]
 
 
-@lru_cache
-def _denial_patterns(language: str | None) -> list[str]:
-    return [f" {' '.join(denial)} " for denial in _denials(language)]
+def _clauses(text: str, language: str | None) -> Iterator[list[str]]:
+    """As folded words. A bare comma opens none, so that "no dogs, cats or birds" stays whole."""
+    openers, joiners = (set(words_of(each)) for each in _CLAUSE_WORDS.get(language or "en", ("", "")))
+    for sentence in _FULL_STOP.split(text):
+        pieces = [*map(words_of, _COMMA.split(sentence))]
+        words, after_comma = [*chain(*pieces)], {*accumulate(map(len, pieces))}
+        denials = _denial_places(words, language)
+        starts = [
+            place
+            for place, word in enumerate(words)
+            if word in openers
+            or (word in joiners and (place in after_comma or place + 1 in denials))
+            or (place in denials and place in after_comma)
+        ]
+        yield from (words[start:end] for start, end in pairwise([0, *starts, len(words)]) if start < end)
 
 
-def _leaf_weights(corpus: Corpus, words: list[int]) -> Floats:
+def _sides(clauses: list[list[str]], keywords: set[str], language: str | None) -> tuple[bool, list[str], list[str]]:
+    """Whether a need denies its keywords wherever it names them; its other words; and those that it rules out."""
+    about_keywords = [clause for clause in clauses if keywords.intersection(clause)] or clauses[:1]
+    denies = all(_denial_places(clause, language) for clause in about_keywords)
+    wanted, unwanted = [], []
+    for clause in clauses:
+        places = [] if denies and clause in about_keywords else _denial_places(clause, language)
+        wanted += clause[: min(places, default=len(clause))]
+        unwanted += [word for place, word in enumerate(clause) if places and place > places[0] and place not in places]
+    wanted = [word for word in dict.fromkeys(wanted) if word not in keywords]
+    return denies, wanted, [word for word in dict.fromkeys(unwanted) if word not in keywords and word not in wanted]
+
+
+def _leaf_weights(corpus: Corpus, wanted: list[int], unwanted: list[int]) -> Floats:
     """Naive Bayes with no prior: a large leaf is no likelier to be meant."""
-    remembered, index = _remembered(corpus), corpus.index
+    remembered, index, words = _remembered(corpus), corpus.index, wanted + unwanted
     if new := [word for word in words if word not in remembered.lifts]:
         samples = [chunks[_spaced(len(chunks), _WORD_SAMPLE)] for chunks in map(index.chunks_of, new)]
         offsets = offsets_of([*map(len, samples)])
         uses = np.add.reduceat(corpus.leaf_probabilities(np.concatenate(samples)), offsets[:-1], dtype=np.float64)
         shares = (uses + _SMOOTHING * remembered.leaf_shares) / (np.diff(offsets)[:, None] + _SMOOTHING)
         remembered.lifts.update(zip(new, np.log(shares / remembered.leaf_shares), strict=True))
-    evidence = sum((remembered.lifts[word] for word in words), np.zeros(len(corpus.tree.leaves)))
+    evidence = sum((remembered.lifts[word] for word in wanted), np.zeros(len(corpus.tree.leaves)))
+    # An unwanted word counts against its own leaves, and does not choose among the others.
+    evidence -= sum(np.maximum(remembered.lifts[word], 0) for word in unwanted)
     odds = np.exp((evidence - evidence.max()) * min(_TEMPER, _MOST_WORDS / max(len(words), 1)))
     weights: Floats = odds / odds.sum()
     return weights

@@ -139,7 +139,7 @@ def _quick_scores(matches: Matches, leaf_weights: Floats) -> Floats:
 def _scores_of_words(corpus: Corpus, need: Need) -> Floats:
     """Every document's BM25 for the need, which chooses the hits to examine where there are no keywords."""
     scores = np.zeros(len(corpus))
-    for forms in need.terms:
+    for forms in need.terms[: need.wanted_count]:
         chunks = np.concatenate([*map(corpus.index.chunks_of, forms)])
         frequencies = np.bincount(corpus.chunks.document_of_chunk.take(chunks))
         holders = np.flatnonzero(frequencies)
@@ -202,14 +202,16 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     for term, forms in enumerate(need.terms, start=1):
         term_of_word[forms] = term
     holders = np.array([0, *(min(corpus.index.holders[forms].sum(), len(corpus)) for forms in need.terms)])
-    rarities = rarity(corpus, holders)
+    rarities = rarity(corpus, holders) * np.where(np.arange(count) <= need.wanted_count, 1, -1)
 
     def words_among(words: Ints) -> str:
         """Without those that most documents hold, which count for little."""
         is_told = (term_of_word[words] > 0) & (2 * holders[term_of_word[words]] <= len(corpus))
-        return (
-            ", ".join(map(corpus.index.word, dict.fromkeys(words[is_told].tolist()))) or "no telling word of the need"
-        )
+        told = [
+            corpus.index.word(word) + (" (not wanted)" if term_of_word[word] > need.wanted_count else "")
+            for word in dict.fromkeys(words[is_told].tolist())
+        ]
+        return ", ".join(told) or "no telling word of the need"
 
     terms = term_of_word.take(hits.around)
     is_near = (terms != 0) & (terms != term_of_word.take(corpus.index.words.take(hits.positions))[:, None])
@@ -221,13 +223,14 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     def tell_nearby(row: int) -> str:
         return words_among(hits.around[hits.uses_in(row)][is_near[hits.uses_in(row)]])
 
-    _weigh_passages(hits, need, leaf_weights, 1 + closeness.reshape(-1, count) @ rarities, tell_nearby, evidence)
+    wanted, unwanted = (1 + closeness.reshape(-1, count) @ np.maximum(sign * rarities, 0) for sign in (1, -1))
+    _weigh_passages(hits, need, leaf_weights, wanted / unwanted, tell_nearby, evidence)
 
     terms, offsets = term_of_word.take(hits.words), offsets_of(hits.ends - hits.starts)
     found = np.flatnonzero(terms != 0)
     frequencies = count_pairs(terms[found], offsets.searchsorted(found, side="right") - 1, (count, len(hits.numbers)))
     worth = saturated(corpus, np.broadcast_to(hits.numbers, frequencies.shape), frequencies)
-    whole = evidence.standard(rarities @ worth)
+    whole = evidence.standard(np.maximum(rarities, 0) @ worth)
     evidence.add(
         "whole text",
         _WHOLE_TEXT * whole,

@@ -9,6 +9,7 @@ from structurer import Document, StructurerError, search
 from structurer.api.demo import tag_of_field
 from structurer.induction import landmarks
 from structurer.query import ranking
+from structurer.query.need import Need
 
 LAGOON = "The hotel stands by a lagoon, among hills and beaches"
 ZEBRAS = {
@@ -63,6 +64,32 @@ def test_denial_follows_the_corpus_s_language(tmp_path, text, denied, filler):
     )
     hits = search(corpus, text.split()[-1].strip("."), need=text).hits()
     assert [(hit.id, detail(hit, "denial")) for hit in hits] == [("1", "not denied"), ("0", "1 of 1 denied")]
+
+
+@pytest.mark.parametrize(
+    ("need", "denies", "unwanted"),
+    [
+        ("A zebra, and not a plush toy", False, {"plush", "toy"}),
+        ("A zebra but no toy", False, {"toy"}),
+        ("A zebra rather than a toy", False, {"toy"}),
+        ("A zebra without stripes", False, {"stripes"}),
+        ("A zebra that is not plush", False, {"plush"}),
+        ("Not a toy zebra, but a zebra on the farm", False, {"toy"}),
+        ("A farm with no zebra", True, set()),
+        ("No toy, shelf or zebra", True, set()),
+        ("A zebra on the farm is not kept. No toy.", True, {"toy"}),
+    ],
+)
+def test_what_a_need_denies_and_rules_out(zebras, need, denies, unwanted):
+    read = Need.read(zebras, need, ["zebra"])
+    ruled_out = {zebras.index.word(number) for forms in read.terms[read.wanted_count :] for number in forms}
+    assert (read.denies, ruled_out) == (denies, unwanted)
+
+
+@pytest.mark.parametrize("topic", ["lagoon", "paris"])
+def test_what_a_need_rules_out_counts_against_its_tag(leaflets, topic):
+    [ranked] = [each.ranked for each in structurer.evaluate_search(leaflets, "leaflets").topics if each.id == topic]
+    assert ranked["by-need"]["AP"] > 0.9
 
 
 def test_the_need_s_other_words_count_in_any_form(zebras):
