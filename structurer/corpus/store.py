@@ -107,7 +107,7 @@ class Store:
 
     def ids(self, numbers: Ints) -> list[str]:
         query = f"SELECT json_group_array(documents.id) {_CHOSEN.format('documents')}"
-        ids: list[str] = json.loads(self._rows(query, _listing(numbers))[0][0])
+        ids: list[str] = msgspec.json.decode(self._rows(query, _listing(numbers))[0][0])
         return ids
 
     def numbers(self, ids: Iterable[str]) -> dict[str, int]:
@@ -184,7 +184,7 @@ class Store:
 
 
 def _listing(numbers: Ints) -> str:
-    return json.dumps(numbers.tolist())
+    return msgspec.json.encode(numbers.tolist()).decode()
 
 
 def _blocks(stored: str | None) -> tuple[Block, ...]:
