@@ -133,6 +133,8 @@ def _started() -> "subprocess.Popen[bytes]":
     paths = [*filter(None, sys.path), str(Path(structurer.__file__).parents[1])]
     environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
     environment |= {"PYTHONPATH": os.pathsep.join(paths), "OPENBLAS_NUM_THREADS": "1"}
+    # loky would warn of what it clears away after a stop.
+    environment["PYTHONWARNINGS"] = "ignore"
     command = [sys.executable, "-P", "-c", f"from {__name__} import work; work()"]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)

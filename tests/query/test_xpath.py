@@ -177,6 +177,14 @@ def test_only_what_needs_a_tree_too_large_is_refused(awkward, embedded, monkeypa
     assert values(embedded, "sum(//doc/count(.//s)), deep-equal(doc[3], doc[4])") == [len(awkward.chunks), False]
 
 
+@pytest.mark.parametrize(
+    "expression", ["9" * 5000, "9223372036854775807 + 1", "1" + "0" * 40 + ".5 mod 0.0000000007"], ids=len
+)
+def test_a_number_too_large(embedded, expression):
+    with pytest.raises(structurer.StructurerError, match="too large"):
+        values(embedded, expression)
+
+
 def test_results_as_tables(engine):
     nodes = xpath(engine.corpus.folder.path, "doc[3] ! (@id, .//s[1])", engine=engine)
     assert nodes.ids == ["t2"]

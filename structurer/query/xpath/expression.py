@@ -186,7 +186,7 @@ def rewritten(expr: Expr) -> Expr:
     expr = expr.of(*map(rewritten, expr.operands))
     if expr.operator == "let" and expr.operands[0].operator == "function" and not expr.operands[0].free:
         return _inlined(expr)
-    if expr.operator == "call" and len(expr.operands) > 1 and _takes(expr.operands[-1], 1):
+    if expr.operator == "call" and expr.value in ("for-each", "filter", "sort") and len(expr.operands) > 1:
         return _without_function(expr)
     return expr
 
@@ -238,16 +238,21 @@ def _conjuncts(predicate: Expr) -> tuple[Expr, ...]:
 
 
 def _takes(function: Expr, arity: int) -> bool:
-    """Whether it is an inline function of so many parameters, and declares no type."""
+    """Whether it is an inline function of so many parameters, and declares no type that converts a value."""
     if function.operator != "function":
         return False
     parameters, signature = function.value
-    return len(parameters) == arity and not re.search(r"\bas\b", signature)
+    return len(parameters) == arity and not re.search(r"\bas\s+(?!(?:element|attribute|node|item)\s*\()", signature)
 
 
 def _without_function(call: Expr) -> Expr:
-    """`for-each`, `filter` and `sort` with an inline function, as loops."""
+    """`for-each`, `filter` and `sort` with a function that is written in place, as loops."""
     source, *middle, function = call.operands
+    if function.operator == "#" and function.value[1] == 1:
+        named = Expr("call", (Expr("$", value="item", span=function.span),), function.value[0], function.span)
+        function = Expr("function", (named,), (("item",), "function($item)"))
+    if not _takes(function, 1):
+        return call
     (name,), body = function.value[0], function.operands[0]
     if call.value == "for-each" and not middle:
         return Expr("for", (source, body), name, call.span)

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Container, Iterable
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, repeat
 from typing import Any
 
@@ -368,15 +368,24 @@ def _counted(call: Operands) -> Items:
     return items
 
 
+def _count(call: Operands) -> Items:
+    """Tokens that are only counted are dropped as they come."""
+    operand = call.expr.operands[0]
+    if (operand.operator, operand.value) != ("call", "tokenize"):
+        return Items.each(Kind.INTEGER, call.counts(0))
+    inner, (tokenize, letters, *_) = call.inner(0), scalars.SCALARS["tokenize"]
+    arguments = [_argument(inner, place, letters[place]) for place in range(len(inner))]
+    return _applied(lambda *values: len(tokenize(*values)), arguments, Kind.INTEGER)
+
+
 def _exists(call: Operands) -> Values:
     return (call.first(0, 1).sizes(1) if call.size == 1 else call.counts(0)) > 0
 
 
-def _each(kind: Kind, values_of: Callable[[Operands], Values], call: Operands) -> Items:
-    return Items.each(kind, values_of(call))
+def _boolean(truths_of: Callable[[Operands], Values]) -> Callable[[Operands], Items]:
+    return lambda call: Items.each(Kind.BOOLEAN, truths_of(call))
 
 
-_boolean = partial(partial, _each, Kind.BOOLEAN)
 FUNCTIONS: dict[str, tuple[Callable[[Operands], Items], Container[int]]] = {
     **{name: (_scalar, scalar.arities) for name, scalar in scalars.SCALARS.items()},
     **dict.fromkeys(["xs:string", "xs:double", *_CASTS], (_cast, [1])),
@@ -391,7 +400,7 @@ FUNCTIONS: dict[str, tuple[Callable[[Operands], Items], Container[int]]] = {
     "not": (_boolean(lambda call: ~call.truths(0)), [1]),
     "exists": (_boolean(_exists), [1]),
     "empty": (_boolean(lambda call: ~_exists(call)), [1]),
-    "count": (partial(_each, Kind.INTEGER, lambda call: call.counts(0)), [1]),
+    "count": (_count, [1]),
     "data": (lambda call: call.atoms(0), [1]),
     **dict.fromkeys(["contains", "starts-with", "ends-with"], (_search, [2])),
     "matches": (_search, [2, 3]),

@@ -94,8 +94,6 @@ class Items:
     def of_objects(cls, turns: Ints, values: Sequence[Any]) -> "Items":
         types = set(map(type, values)) or {Node}
         kind = _KIND_OF.get(types.pop(), Kind.MIXED) if len(types) == 1 else Kind.MIXED
-        if kind is Kind.INTEGER and max(map(abs, values)) >= 2**63:
-            kind = Kind.MIXED
         return cls.at(kind, turns, np.fromiter(map(str, values) if kind in STRINGS else values, kind.value[1]))
 
     @classmethod
