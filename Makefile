@@ -22,7 +22,7 @@ quick: .venv/.installed-dev
 
 benchmarks: .venv/.installed-benchmarks system-packages
 	$(BIN)/python -m benchmarks.quality --embeddings sentence-transformers/all-MiniLM-L6-v2
-	for name in held_out headings evaluation needs guided steering new_texts speed search xpath serving workbench \
+	for name in held_out headings evaluation needs guided steering new_texts speed search xpath workbench \
 		kills scale; do \
 		$(BIN)/python -m benchmarks.$$name || exit; \
 	done

@@ -136,7 +136,7 @@ def test_inline_elements_and_headings(marked, jar):
     found = structurer.xpath(marked, "//persName[hi]/@p, //s[@heading]")
     assert [item.value for item in found] == ["0.5"] * 5 + ["The pool"] * 5
     assert structurer.xpath(marked, found.items()[0].path).items() == found.items(1)
-    expressions = ["//node() | //@*", "//*[has-words(., 'pool')]", *generated(marked, range(60))]
+    expressions = ["//node() | //@*", "//hi/@part", "//*[has-words(., 'pool')]", *generated(marked, range(60))]
     assert_agree(marked, expressions, plainly(marked))
     with structurer.open_engine(marked, "basex") as basex:
         assert_agree(marked, expressions, basex.xpath)

@@ -58,7 +58,9 @@ def checked(corpus: Corpus, source: str) -> Expr:
         "element": [*(tag.name for tag in corpus.tree.tags), *RESERVED_TAGS, *inline_names(corpus)],
         "attribute": [*(name for names in attribute_slots(corpus).values() for name in names)],
     }
-    known["attribute"] = list(dict.fromkeys([*known["attribute"], *corpus.store.inline_attributes]))
+    # The pieces of an inline element that a chunk's edge divides get `part`.
+    of_inlines = [*corpus.store.inline_attributes, "part"] if inline_names(corpus) else []
+    known["attribute"] = list(dict.fromkeys([*known["attribute"], *of_inlines]))
     makes_nodes = any(function_of(expr) in _MAKING_NODES for expr in tree.walk())
     for expr in tree.walk():
         if function_of(expr) in WITHHELD:
