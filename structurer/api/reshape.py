@@ -17,7 +17,7 @@ from structurer.induction.splitting import name_new_tags
 from structurer.reporting import SILENT, Reporter
 from structurer.tags import edits
 from structurer.tags.carrying import drafts_of, leaves_within, spare_ids
-from structurer.tags.partitions import LeafFinder, is_merger
+from structurer.tags.partitions import HEADINGS, LeafFinder, is_merger
 from structurer.tags.tree import MAX_TAGS, Tag, Tree
 
 
@@ -98,7 +98,13 @@ def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter =
             if is_merger(old.clusters) and tags.is_named(old):
                 tree = _grouped(tree, leaves_within(old_leaves == number, tree, leaves_in(tree)))
         tree = name_new_tags(tree, tokens, leaves_in(tree), corpus.card.summary.options)
+        had_headings = HEADINGS in tags.card.partitions.used_by(tags.tree)
         remarks = tags.carry(f"recut at {leaves}", tree, old_leaves, leaves_in, keep_proposed=True)
+        if had_headings:
+            remarks.append(
+                "The ladder takes no notice of headings. For tags that follow them, undo this, "
+                f"and build the folder again with {option('tags')} {leaves}."
+            )
         corpus = saved(tags, corpus)
     for remark in remarks:
         reporter.note(remark)

@@ -131,12 +131,14 @@ class Carrier:
     def _names(self, new: Tree, matched: dict[int, Tag], ids: dict[int, int], kept: set[int]) -> dict[int, str]:
         """By new id. `kept` are the old tags whose names beat a proposed one."""
         names = {tag.id: tag.name for tag in new.tags if tag.guided}
+        # A name that comes from a heading means what it did, whichever tag has stood for it meanwhile.
+        headed = {tag.id for tag in new.leaves if any(cluster.partition == HEADINGS for cluster in tag.clusters)}
         for new_id, old in matched.items():
-            is_taken = self.former.get(new.by_id[new_id].name, old.id) != old.id
+            is_taken = new_id not in headed and self.former.get(new.by_id[new_id].name, old.id) != old.id
             if old.id in kept or is_taken:
                 names.setdefault(new_id, unused_name(old.name, names.values()))
         for tag in new.tags:
-            others = {name for name, owner in self.former.items() if owner != ids[tag.id]}
+            others = {name for name, owner in self.former.items() if owner != ids[tag.id] and tag.id not in headed}
             names.setdefault(tag.id, unused_name(tag.name, {*names.values(), *others}))
         return names
 

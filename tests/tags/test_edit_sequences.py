@@ -47,7 +47,8 @@ def test_any_edits_leave_each_chunk_in_one_leaf_and_can_be_undone(built, tmp_pat
             for old in before.tree.leaves:
                 heir = corpus.tag_by_id(old.id)
                 assert heir == corpus.find_tag(old.name)
-                assert corpus.inside(heir, slice(None))[before.inside(old, slice(None))].all()
+                was_inside = np.isin(before.leaves, before.tree.leaf_numbers(old))
+                assert np.isin(corpus.leaves[was_inside], corpus.tree.leaf_numbers(heir)).all()
         if kind == "undo":
             trees.pop()
             assert corpus.tree == trees[-1]

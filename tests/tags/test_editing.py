@@ -19,7 +19,7 @@ EDITS = {
 
 
 def chunks_in(corpus, name):
-    return set(np.flatnonzero(corpus.inside(corpus.find_tag(name), slice(None))).tolist())
+    return set(np.flatnonzero(np.isin(corpus.leaves, corpus.tree.leaf_numbers(corpus.find_tag(name)))).tolist())
 
 
 def by_hand(folder, *pairs):

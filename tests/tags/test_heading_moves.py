@@ -76,6 +76,15 @@ def test_names_pass_between_builds_with_and_without_headings(headed):
         assert build(headed, headed, tags=4, rungs=5, headings=headings).tree.has("mine")
 
 
+def test_headings_get_their_names_back_after_coarser_trees(original, headed, notes):
+    structurer.recut_tags(headed, 2, reporter=notes)
+    assert "takes no notice of headings" in notes.text
+    build(headed, headed, tags=2, rungs=5, headings="off")
+    assert {leaf.name for leaf in build(headed, headed, rungs=5).tree.leaves} == {
+        leaf.name for leaf in original.tree.leaves
+    }
+
+
 def test_a_leaf_with_headings_can_be_split_and_merged(headed):
     split = structurer.split_tag(headed, "rates", names=["one", "two"])
     assert tags_under(split, "Rates") == {"one", "two"}
