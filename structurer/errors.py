@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 
 _names_flags = False
 
@@ -27,6 +28,17 @@ def naming_flags(on: bool = True) -> Iterator[None]:
         yield
     finally:
         _names_flags = before
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """The value of the option that `option` calls so, checked, as a plain integer."""
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise StructurerError(f"{name} must be a whole number, not {value!r}.")
+    number = int(value)
+    if number < least or (most is not None and number > most):
+        limits = f"{least} or more" if most is None else f"between {least} and {most}"
+        raise StructurerError(f"{name} must be {limits}, not {number}.")
+    return number
 
 
 def did_you_mean(wrong: str, known: Iterable[str]) -> str:

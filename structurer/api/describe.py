@@ -8,6 +8,7 @@ import numpy as np
 from structurer.arrays import Ints, distinct
 from structurer.corpus.corpus import Corpus, as_corpus
 from structurer.corpus.sample import first_documents
+from structurer.errors import option, whole_number
 from structurer.induction.flow import Rung
 from structurer.induction.profile import Profile
 from structurer.tags.partitions import HEADINGS, is_merger
@@ -57,6 +58,7 @@ class Description:
 
 def describe(corpus: Corpus | str | Path, *, words: int = 8, examples: int = 2) -> Description:
     """Sizes count every chunk. Words and typical chunks come from a sample of the documents."""
+    words, examples = whole_number(option("words"), words, 0), whole_number(option("examples"), examples, 0)
     corpus = as_corpus(corpus)
     tree, summary, partitions = corpus.tree, corpus.card.summary, corpus.card.partitions
     sample = first_documents(corpus.store, corpus.chunks, corpus.store.numbers_by_hash(), _SAMPLED_CHUNKS)

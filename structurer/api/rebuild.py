@@ -104,7 +104,8 @@ class _Rebuild:
                     kept = np.isin(Store(generation).hashes(), store.hashes())
                 shares_texts = bool(2 * kept.sum() > len(kept))
                 if not kept.all():
-                    self._note(f"{(~kept).sum():,} of the old corpus's {len(kept):,} texts are not in the new input.")
+                    lost = f"{(~kept).sum():,} of the old corpus's {len(kept):,} texts"
+                    self._note(f"{lost} are not in the new input, or are read differently now.")
         except NewerFormat:
             raise
         except StructurerError:

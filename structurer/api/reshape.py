@@ -11,7 +11,7 @@ from structurer.corpus.corpus import Corpus
 from structurer.corpus.model_file import card_of
 from structurer.corpus.sample import FITTED_CHUNKS, first_documents, holders_of
 from structurer.corpus.splits import Splitting, recorded_splits
-from structurer.errors import StructurerError, option
+from structurer.errors import StructurerError, option, whole_number
 from structurer.induction.flow import grow_tree
 from structurer.induction.splitting import name_new_tags
 from structurer.reporting import SILENT, Reporter
@@ -34,9 +34,10 @@ def split_tag(
 
     `names` name the parts, the largest first. The split joins the model, so new texts are divided likewise.
     """
-    parts = max(len(names), 2) if parts is None else parts
-    if not 2 <= parts <= MAX_TAGS or len(names) > parts or seed < 0:
-        raise StructurerError(f"A split takes 2 to {MAX_TAGS} parts, at most a name for each, and a seed from 0.")
+    names, seed = [names] if isinstance(names, str) else names, whole_number(option("seed"), seed, 0)
+    parts = whole_number(option("parts", "--into"), max(len(names), 2) if parts is None else parts, 2, MAX_TAGS)
+    if len(names) > parts:
+        raise StructurerError(f"A split into {parts} parts takes at most a name for each, not {len(names)}.")
     with locked(corpus) as corpus:
         tags = corpus.tag_state()
         leaf = tags.tree.find(tag)
@@ -73,6 +74,7 @@ def split_tag(
 
 def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter = SILENT) -> Corpus:
     """Grow the tree again with so many leaves, from the stored ladder. Matching tags keep their ids and names."""
+    leaves = whole_number(option("leaves", "N"), leaves, 0)
     with locked(corpus) as corpus:
         top = len(corpus.card.summary.rungs) + 1
         if not 2 <= leaves <= top:

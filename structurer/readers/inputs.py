@@ -69,6 +69,8 @@ def read_documents(
     XPaths from there. `note` is given remarks for the user. Bad input raises StructurerError, naming file, line and
     cause.
     """
+    if not isinstance(columns, Mapping | None):
+        raise StructurerError(f"{option('columns', '--column')} must map names to XPaths, not {columns!r:.80}.")
     options = Options(
         _as_list(text_columns), id_column, encoding, _as_markup(markup), skip_unreadable, record, columns or {}, note
     )

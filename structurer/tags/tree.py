@@ -121,6 +121,8 @@ class Tree:
 
 def ids_named(name: str, paths: Iterable[tuple[int, Sequence[str]]]) -> list[int]:
     """The ids whose path ends in this name or path: exactly or, failing that, blind to case and accents."""
+    if not isinstance(name, str):
+        raise StructurerError(f"Give a tag's name or path, as text, not {name!r:.80}.")
     readings: list[Callable[[str], object]] = [str, lambda text: [*map(fold, text.split("-"))]]
     paths = list(paths)
     for read in readings:

@@ -203,6 +203,9 @@ def test_the_tag_file_as_editors_save_it(folder, encoding, newline):
     ("edit", "message"),
     [
         (lambda f: rename_tag(f, "a", "rates&program"), "Try 'rates-program'"),
+        (lambda f: rename_tag(f, open_corpus(f).tree.leaves[0], "x"), "name or path, as text"),
+        (lambda f: split_tag(f, "a", 2.0), "`parts` must be a whole number"),
+        (lambda f: recut_tags(f, "3"), "`leaves` must be a whole number"),
         (lambda f: rename_tag(f, "a", ""), "not a valid XML name"),
         (lambda f: rename_tag(f, "a", "b"), "already a tag 'b'"),
         (lambda f: rename_tag(f, "nothing", "x"), "no tag 'nothing'"),
@@ -211,7 +214,7 @@ def test_the_tag_file_as_editors_save_it(folder, encoding, newline):
         (lambda f: move_tags(f, ["a"], "b"), "'b' is a leaf"),
         (lambda f: move_tags(f, ["a"], "x/x"), "already a tag 'x'"),
         (lambda f: move_tags(f, [], "x"), "at least one"),
-        (lambda f: split_tag(f, "a", 1), "2 to 100 parts"),
+        (lambda f: split_tag(f, "a", 1), "between 2 and 100"),
         (lambda f: split_tag(f, "a", names=["x", "x"]), "already a tag 'x'"),
         (lambda f: recut_tags(f, 7), "from 2 to 6 tags, not 7"),
     ],
