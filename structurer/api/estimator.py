@@ -11,7 +11,7 @@ import numpy as np
 from structurer.api.build import checked_guide
 from structurer.api.update import Fitted
 from structurer.corpus.chunk_table import ChunkTable, TaggedDocument, tagged_documents
-from structurer.corpus.corpus import Corpus, folder_of
+from structurer.corpus.corpus import Corpus
 from structurer.corpus.drift import Drift
 from structurer.corpus.fitted import FittedTexts, draw_sample, once_each
 from structurer.corpus.indexing import Tagging
@@ -139,7 +139,9 @@ class Structurer:
 
     def _tagged(self, texts: Any, documents: list[Document], table: ChunkTable, tagging: Tagging) -> TaggedTexts:
         tagged = tagged_documents(documents, np.arange(len(documents)), table, self.tree, tagging.model.partitions)
-        index = texts.index if hasattr(texts, "iloc") else None
+        index = texts.index if hasattr(texts, "iloc") else getattr(texts, "frame_index", None)
+        if index is not None:
+            index = index[len(index) - len(documents) :]  # An iterator may have been begun.
         return TaggedTexts(list(tagged), self.tree, self._fitted.drift(tagging), index)
 
     def rename(self, tag: str, name: str) -> "Structurer":
@@ -162,7 +164,7 @@ class Structurer:
     def load(cls, path: Corpus | str | Path, *, reporter: Reporter = SILENT) -> "Structurer":
         """The model, names and edits of any corpus folder."""
         loaded = cls(reporter=reporter)
-        corpus, loaded._fitted_or_none = Corpus.open_with(folder_of(path).path, Fitted.of)
+        corpus, loaded._fitted_or_none = Corpus.open_with(path, Fitted.of)
         loaded.options = corpus.card.summary.options
         return loaded
 

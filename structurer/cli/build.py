@@ -14,7 +14,7 @@ from structurer.api import demo as story
 from structurer.api.leaflets import LEAFLET_COUNT
 from structurer.cli.output import TerminalReporter, note, print_json
 from structurer.cli.parameters import AsJson, Inputs, Reading, reads_input
-from structurer.cli.update import corpus_inputs
+from structurer.cli.update import corpus_inputs, documents_count
 from structurer.corpus.folder import Folder
 from structurer.errors import StructurerError
 from structurer.induction.options import FitOptions, Method
@@ -83,9 +83,10 @@ def build(
         sizes = {"documents": len(corpus), "chunks": len(corpus.chunks)}
         print_json({"folder": str(out), **sizes, "method": corpus.card.summary.method, "tags": paths})
     else:
-        print(f"{len(corpus):,} documents, {len(corpus.chunks):,} chunks, {len(paths)} tags:", *paths, sep="\n  ")
+        heading = f"{documents_count(len(corpus))}, {len(corpus.chunks):,} chunks, {len(paths)} tags:"
+        print(heading, *paths, sep="\n  ")
     if copies := np.count_nonzero((corpus.first_copies != np.arange(len(corpus))) & (corpus.chunks.chunk_counts > 0)):
-        note(f"{copies:,} documents have exactly the text of an earlier one.")
+        note(f"Exact copies of an earlier text: {documents_count(int(copies))}.")
     for line in doubt_lines(corpus):
         note(line)
     if not as_json:

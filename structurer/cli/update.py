@@ -73,7 +73,7 @@ def remove(
     if as_json:
         print_json({"folder": str(folder), "documents": len(corpus), "removed": len(set(ids))})
     else:
-        print(f"Removed {len(set(ids)):,} documents; {len(corpus):,} are left.")
+        print(f"Removed {documents_count(len(set(ids)))}; {len(corpus):,} {'is' if len(corpus) == 1 else 'are'} left.")
 
 
 def corpus_inputs(inputs: list[str], reading: Reading) -> list[str]:
@@ -86,6 +86,10 @@ def corpus_inputs(inputs: list[str], reading: Reading) -> list[str]:
     return corpora
 
 
+def documents_count(count: int) -> str:
+    return "1 document" if count == 1 else f"{count:,} documents"
+
+
 def print_applied(applied: Applied, as_json: bool) -> None:
     corpus, drift = applied.corpus, applied.drift
     if as_json:
@@ -93,7 +97,11 @@ def print_applied(applied: Applied, as_json: bool) -> None:
         print_json({"folder": folder, "documents": len(corpus), "replaced": applied.replaced, "drift": drift})
     else:
         replaced = f", {applied.replaced:,} in place of old ones" if applied.replaced else ""
-        print(printable(f"Tagged {drift.documents:,} documents{replaced}; {corpus.folder.path} holds {len(corpus):,}."))
+        print(
+            printable(
+                f"Tagged {documents_count(drift.documents)}{replaced}; {corpus.folder.path} holds {len(corpus):,}."
+            )
+        )
     _print_drift(drift, as_json)
 
 
@@ -102,7 +110,7 @@ def print_sharded(sharded: Sharded, as_json: bool) -> None:
     if as_json:
         print_json({"folder": sharded.folder, "documents": drift.documents, "shards": shards, "drift": drift})
     else:
-        print(printable(f"Tagged {drift.documents:,} documents; {sharded.folder} holds {len(shards):,} shard(s)."))
+        print(printable(f"Tagged {documents_count(drift.documents)}; {sharded.folder} holds {len(shards):,} shard(s)."))
     _print_drift(drift, as_json)
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints
+from structurer.arrays import Floats, Ints
 from structurer.corpus.chunk_table import Chunk as Chunk
 from structurer.corpus.chunk_table import ChunkTable, load_mapped, tagged_documents
 from structurer.corpus.chunk_table import TaggedDocument as TaggedDocument
@@ -50,13 +50,14 @@ class Corpus(Tabular):
     _history_file: bytes = field(repr=False)
 
     @classmethod
-    def open(cls, path: str | Path) -> "Corpus":
+    def open(cls, path: "Corpus | str | Path") -> "Corpus":
+        """The folder as it is now."""
         return cls.open_with(path, lambda corpus: None)[0]
 
     @classmethod
-    def open_with(cls, path: str | Path, read: Callable[["Corpus"], _Read]) -> tuple["Corpus", _Read]:
+    def open_with(cls, path: "Corpus | str | Path", read: Callable[["Corpus"], _Read]) -> tuple["Corpus", _Read]:
         """The corpus, and what `read` takes from the same generation before a writer can delete it."""
-        folder = Folder(Path(path))
+        folder = folder_of(path)
         while True:
             generation = readable_generation(folder)
             # A writer may swap the generation while it is being opened.
@@ -147,10 +148,6 @@ class Corpus(Tabular):
     def leaf_probabilities(self, chunks: Ints) -> Floats:
         """(chunks, leaves), each row adding up to 1."""
         return self.chunks.leaf_probabilities(chunks, self.tree, self.card.partitions)
-
-    def inside(self, tag: Tag, chunks: Ints | slice) -> Bools:
-        leaves, wanted = self.assignments(chunks)[0], self.tree.leaf_numbers(tag)
-        return (leaves >= wanted.start) & (leaves < wanted.stop)
 
     def tagged(self, numbers: Ints | None = None) -> Iterator[TaggedDocument]:
         """The chosen documents in the order given, or all in input order."""
