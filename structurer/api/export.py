@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
+from io import TextIOBase
 from pathlib import Path
 from typing import BinaryIO
 
@@ -42,6 +43,8 @@ def export(
     In XML, consecutive chunks share their common elements unless `repeat_tags`.
     With `wide`, CSV and JSON Lines have a row for each document and a column for each leaf.
     """
+    if isinstance(out, TextIOBase):
+        raise StructurerError(f"{option('out')} must be a path, or a file that is open in binary mode.")
     format = format or _format_by_suffix(out)
     if format not in list(ExportFormat):
         raise StructurerError(f"{option('format')} must be one of {', '.join(ExportFormat)}, not '{format}'.")

@@ -41,6 +41,8 @@ class Documents(Iterator[Document]):
     def __init__(self, options: Options, read: Callable[[Markups], Iterator[Document]]) -> None:
         self._markups = Markups(options)
         self._documents = read(self._markups)
+        self.frame_index: Any = None
+        """The pandas index of the rows that they come from, which `transform` hands on."""
 
     def __next__(self) -> Document:
         return next(self._documents)
@@ -97,7 +99,9 @@ def documents_from_rows(
 ) -> Documents:
     """Documents from strings, dicts or a data frame, by the rules for files. None, NaN and NA are empty texts."""
     options = Options(_as_list(text_columns), id_column, markup=_as_markup(markup), note=note)
-    return _row_documents(_iterate(rows), options)
+    documents = _row_documents(_iterate(rows), options)
+    documents.frame_index = getattr(rows, "index", None) if hasattr(rows, "iloc") else None
+    return documents
 
 
 def as_documents(
