@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby, islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from structurer.corpus.rows import Tabular, csv_lines
 from structurer.errors import StructurerError, option
 from structurer.query.keywords import merged
 from structurer.query.search import Matches
-from structurer.text.words import find_words
+from structurer.text.words import word_span
 
 if TYPE_CHECKING:
     from structurer.query.ranking import Reason
@@ -61,7 +61,7 @@ class Hit:
     def why(self) -> "list[Reason]":
         """What a need or marked documents made of this hit."""
         page, place = self._source
-        return page.why(int(page.numbers[place]))
+        return page.why(page.numbers.item(place))
 
     def to_dict(self, show: Sequence[str] = ()) -> dict[str, Any]:
         """As JSON values, with the columns that `show` names."""
@@ -80,19 +80,8 @@ class Hit:
         return source
 
 
-class Use(NamedTuple):
-    """A use of a term, in its document's text."""
-
-    start: int
-    end: int
-    chunk: int
-    last_chunk: int
-    word: int
-    """The place of its first word in `chunk`."""
-
-
-def _word_span(text: str, chunk: list[int], place: int) -> tuple[int, int]:
-    return next(islice(find_words(text, *chunk), place, None)).span()
+Use = tuple[int, int, int, int, int]
+"""A use of a term: its start and end in the document's text, its first and last chunk, and its first word's place."""
 
 
 class Page:
@@ -115,7 +104,7 @@ class Page:
 
     @cached_property
     def texts(self) -> list[str]:
-        return list(self._corpus.store.texts(self.numbers))
+        return self._corpus.store.texts(self.numbers)
 
     @cached_property
     def columns(self) -> list[dict[str, Any]]:
@@ -126,8 +115,8 @@ class Page:
         """For each document, in the order of its text."""
         table, index = self._corpus.chunks, self._corpus.index
         firsts, ends = table.chunk_offsets.take(self.numbers), table.chunk_offsets.take(self.numbers + 1)
-        place_of = {number: place for place, number in enumerate(self.numbers.tolist())}
-        found: list[set[Use]] = [set() for _ in place_of]
+        texts = dict(zip(self.numbers.tolist(), self.texts, strict=True))
+        found: dict[int, list[Use]] = {number: [] for number in texts}
         for term, all_uses in self._matches.found.items():
             uses, (before, after) = all_uses.between(firsts, ends), term.margins
             chunks = last_chunks = uses.chunks
@@ -136,39 +125,59 @@ class Page:
                 lasts = index.first_positions.take(chunks) + words + uses.everywhere.lengths[uses.own_rows] - 1
                 last_chunks = index.chunks_at(lasts)
                 last_words = lasts - index.first_positions.take(last_chunks)
-            numbers, bounds = table.document_of_chunk.take(chunks), table.bounds
-            arrays = numbers, chunks, bounds.take(chunks, 0), words, last_chunks, last_words
-            for number, chunk, own, word, last_chunk, last_word in zip(*(a.tolist() for a in arrays), strict=True):
-                text = self.texts[place_of[number]]
-                start, end = _word_span(text, own, word)
+            arrays = table.document_of_chunk.take(chunks), chunks, words, last_chunks, last_words
+            rows = zip(*(array.tolist() for array in (*arrays, *table.bounds.take(chunks, 0).T)), strict=True)
+            for number, chunk, word, last_chunk, last_word, chunk_start, chunk_end in rows:
+                start, end = word_span(texts[number], chunk_start, chunk_end, word)
+                if last_chunk != chunk:
+                    chunk_start, chunk_end = table.bounds[last_chunk].tolist()
                 if last_chunk != chunk or last_word != word:
-                    _, end = _word_span(text, bounds[last_chunk].tolist(), last_word)
-                found[place_of[number]].add(Use(start - before, end + after, chunk, last_chunk, word))
-        return [sorted(uses) for uses in found]
+                    _, end = word_span(texts[number], chunk_start, chunk_end, last_word)
+                found[number].append((start - before, end + after, chunk, last_chunk, word))
+        return [sorted(uses) for uses in found.values()]
 
     def passages(self, place: int) -> list[Passage]:
-        """With no keywords, the first chunk that was searched stands for the document."""
-        table, text, uses = self._corpus.chunks, self.texts[place], self.uses[place]
-        reached = sorted((row, use) for use in uses for row in range(use.chunk, use.last_chunk + 1))
-        by_chunk = {row: [use for _, use in own] for row, own in groupby(reached, key=lambda pair: pair[0])}
-        if not self._matches.found:
-            first, end = table.chunk_offsets[self.numbers[place] :][:2].tolist()
-            allowed, leaves = self._matches.allowed, self._corpus.leaves
-            searched = [row for row in range(first, end) if allowed is None or allowed[leaves[row]]]
-            by_chunk = {row: [] for row in searched[:1]}
-        passages = []
-        for row, own in by_chunk.items():
-            start, end = table.bounds[row].tolist()
-            highlights = merged([(max(use.start, start) - start, min(use.end, end) - start) for use in own])
-            passages.append(Passage("/".join(self.path(row)), start, text[start:end], highlights))
-        return passages
+        return self._passages[place]
+
+    @cached_property
+    def _passages(self) -> list[list[Passage]]:
+        corpus, spans = self._corpus, self._spans_by_chunk()
+        rows = np.array(sorted(spans), np.int64)
+        paths = ["/".join(corpus.tree.paths[leaf.id]) for leaf in corpus.tree.leaves]
+        texts = dict(zip(self.numbers.tolist(), self.texts, strict=True))
+        found: dict[int, list[Passage]] = {number: [] for number in texts}
+        arrays = corpus.chunks.document_of_chunk, corpus.leaves, corpus.chunks.bounds
+        columns = rows.tolist(), *(array.take(rows, 0).tolist() for array in arrays)
+        for row, number, leaf, (start, end) in zip(*columns, strict=True):
+            own = []
+            for first, last in spans[row]:
+                own.append((first - start if first > start else 0, (last if last < end else end) - start))
+            highlights = merged(own) if len(own) > 1 else own
+            found[number].append(Passage(paths[leaf], start, texts[number][start:end], highlights))
+        return [*found.values()]
+
+    def _spans_by_chunk(self) -> dict[int, list[tuple[int, int]]]:
+        """Of the uses that reach each chunk. With no keywords, the first chunk searched stands for its document."""
+        spans: dict[int, list[tuple[int, int]]] = {}
+        if self._matches.found:
+            for start, end, chunk, last_chunk, _ in chain.from_iterable(self.uses):
+                spans.setdefault(chunk, []).append((start, end))
+                while chunk < last_chunk:
+                    chunk += 1
+                    spans.setdefault(chunk, []).append((start, end))
+            return spans
+        offsets, allowed, leaves = self._corpus.chunks.chunk_offsets, self._matches.allowed, self._corpus.leaves
+        for number in self.numbers.tolist():
+            rows = range(offsets[number], offsets[number + 1])
+            spans |= {row: [] for row in islice((row for row in rows if allowed is None or allowed[leaves[row]]), 1)}
+        return spans
 
     def path(self, chunk: int) -> tuple[str, ...]:
         tree = self._corpus.tree
         return tree.paths[tree.leaves[self._corpus.leaves[chunk]].id]
 
     def copies(self, place: int) -> list[str]:
-        same_text = self._ids_by_text.get(int(self._corpus.first_copies[self.numbers[place]]), [])
+        same_text = self._ids_by_text.get(self._corpus.first_copies.item(self.numbers.item(place)), [])
         return [other for other in same_text if other != self.ids[place]]
 
     @cached_property

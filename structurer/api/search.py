@@ -233,8 +233,7 @@ class SearchResult:
     @cached_property
     def spread(self) -> dict[str, int]:
         """By the path of each tag, how many documents the query and the conditions give inside that tag alone."""
-        tree = self.corpus.tree
-        return dict(zip(map(tree.path, tree.tags), self._finder.spread(self._passing), strict=True))
+        return self._finder.spread(self._passing)
 
     @cached_property
     def anywhere(self) -> int:
@@ -252,7 +251,7 @@ class SearchResult:
     def highlights(self, id: str) -> list[tuple[int, int]]:
         """The stretches of a document's text that count towards its match."""
         places = np.flatnonzero(self.matches.numbers == self.corpus.store.numbers([id]).get(id, -1))
-        return merged([(use.start, use.end) for page in self._pages(places) for use in page.uses[0]])
+        return merged([(start, end) for page in self._pages(places) for start, end, *_ in page.uses[0]])
 
     def table(self, show: str | Sequence[str] = (), limit: int | None = None) -> Table:
         """A row for each document: its score, its number of `copies`, its first passage, and the columns to `show`."""
@@ -299,7 +298,7 @@ class SearchResult:
         tags, totals = self.corpus.tree.tags, Finder(self.corpus, None).spread(self._passing)
         allowed = {leaf.id for tag in self._scope.tags or tags for leaf in tag.leaves}
         allowed -= {leaf.id for tag in self._scope.not_in for leaf in tag.leaves}
-        rows = zip(tags, self.spread.items(), totals, strict=True)
+        rows = zip(tags, self.spread.items(), totals.values(), strict=True)
         return [(*hits, total) for tag, hits, total in rows if allowed.issuperset(leaf.id for leaf in tag.leaves)]
 
     def _by_column(self, column: Column) -> list[tuple[str, int, int]]:
@@ -337,7 +336,8 @@ class SearchResult:
         for page in self._pages(self.matches.best()):
             for id_, text, uses in zip(page.ids, page.texts, page.uses, strict=True):
                 # Of the uses that start at one word, the last is the longest.
-                for start, end, chunk, _, _ in sorted({(use.chunk, use.word): use for use in uses}.values()):
+                longest = {(chunk, word): (start, end, chunk) for start, end, chunk, _, word in uses}
+                for start, end, chunk in sorted(longest.values()):
                     sides = text[max(start - width, 0) : start], text[start:end], text[end : end + width]
                     yield [id_, start, page.path(chunk)[-1], *sides]
 

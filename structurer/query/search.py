@@ -64,6 +64,11 @@ class _Layout:
             depth: np.array([places[path[:depth]] for path in paths]) for depth in range(1, self.depth + 1)
         }
         """By depth, the place in `tree.tags` of the tag over each leaf, or of the leaf itself if it is less deep."""
+        self.paths = [*map(tree.path, tree.tags)]
+        above = np.array(
+            [[places[path[:d]] if d <= len(path) else len(places) for path in paths] for d in self.tag_of_leaf]
+        )
+        self.tags_counted = {depth: above[depth - 1 : depth] for depth in self.tag_of_leaf} | {_CHUNKS: above}
 
 
 _layouts: "WeakKeyDictionary[Index, _Layout]" = WeakKeyDictionary()
@@ -193,17 +198,26 @@ class Finder:
         """Those that match alone, ascending."""
         return distinct(self._counting(_CHUNKS, None))
 
-    def spread(self, among: Bools | None = None) -> list[int]:
-        """For each of the tree's tags, the documents that match inside it. `among` says which documents count."""
-        tree, layout = self.corpus.tree, self._layout
-        counts = {}
-        for depth, tag_of_leaf in layout.tag_of_leaf.items():
+    def spread(self, among: Bools | None = None) -> dict[str, int]:
+        """By the path of each tag, how many documents match inside it. `among` says which documents count."""
+        layout, root = self._layout, self.keywords and self.keywords.root
+        # A use that stays inside its chunk, and needs no other, counts at every depth.
+        is_same = root is None or (isinstance(root, Term) and not len(self._everywhere(root).crossing))
+        depths = [_CHUNKS] if is_same else layout.tag_of_leaf
+        counts, leaf_count = np.zeros(len(layout.paths), np.int64), len(self.corpus.tree.leaves)
+        for depth in depths:
             chunks = self._counting(depth, None)
             numbers = self.corpus.chunks.document_of_chunk.take(chunks)
-            pairs = numbers.astype(np.int64) * len(tree.tags) + tag_of_leaf.take(self.corpus.leaves.take(chunks))
-            pairs = distinct(np.sort(distinct(pairs if among is None else pairs[among.take(numbers)])))
-            counts[depth] = np.bincount(pairs % len(tree.tags), minlength=len(tree.tags)).tolist()
-        return [counts[len(tree.paths[tag.id])][place] for place, tag in enumerate(tree.tags)]
+            pairs = numbers.astype(np.int64) * leaf_count + self.corpus.leaves.take(chunks)
+            pairs = pairs if among is None else pairs[among.take(numbers)]
+            pairs.sort()
+            numbers, leaves = np.divmod(distinct(pairs), leaf_count)
+            # The leaves under a tag are neighbours, so a document's uses inside one tag now stand together.
+            tags = layout.tags_counted[depth].take(leaves, 1)
+            is_first = np.ones(tags.shape, np.bool_)
+            is_first[:, 1:] = (tags[:, 1:] != tags[:, :-1]) | (numbers[1:] != numbers[:-1])
+            counts += np.bincount(tags[is_first], minlength=len(counts) + 1)[:-1]
+        return dict(zip(layout.paths, counts.tolist(), strict=True))
 
     @cached_property
     def _layout(self) -> _Layout:
@@ -354,6 +368,6 @@ def _counted(ascending: Ints) -> tuple[Ints, Ints]:
 
 def _union(sets: list[Ints]) -> Ints:
     first, *others = sets
-    if all(np.array_equal(first, other) for other in others):
+    if all(len(other) == len(first) and (other == first).all() for other in others):
         return first
     return distinct(np.sort(np.concatenate(sets)))

@@ -6,6 +6,8 @@ The index, the models and every query share these rules, so changing one changes
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
 
 import regex
 
@@ -20,7 +22,8 @@ WORD = regex.compile(
     rf"|[{_LETTER_OR_DIGIT}&&{UNSPACED}][\p{{M}}\uff9e\uff9f]*",
     regex.V1,
 )
-_ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
+_ASCII = "A-Za-z0-9"
+_ASCII_WORD = re.compile(f"[{_ASCII}]+")
 
 # Latin, Greek and Cyrillic accents, and the optional points of Hebrew and Arabic. Other marks, such as
 # Hindi vowels and Japanese voicing, tell words apart.
@@ -63,6 +66,18 @@ def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
 def find_words(text: str, start: int, end: int) -> Iterator["re.Match[str] | regex.Match[str]"]:
     """The words in a stretch of a text."""
     return (_ASCII_WORD if text[start:end].isascii() else WORD).finditer(text, start, end)
+
+
+def word_span(text: str, start: int, end: int, place: int) -> tuple[int, int]:
+    """The start and end of the word at this place, from 0, among those that `find_words` gives."""
+    if text[start:end].isascii() and (word := _ascii_word_at(place).match(text, start, end)):
+        return word.span(1)
+    return next(islice(find_words(text, start, end), place, None)).span()
+
+
+@lru_cache(1024)
+def _ascii_word_at(place: int) -> "re.Pattern[str]":
+    return re.compile(f"[^{_ASCII}]*(?:[{_ASCII}]+[^{_ASCII}]+){{{place}}}([{_ASCII}]+)")
 
 
 def is_unspaced(word: str) -> bool:

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+import msgspec
 from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -39,8 +40,12 @@ class Refused(StructurerError):
 
 
 def encoded(content: Any) -> bytes:
-    """Dataclasses become objects. ASCII, as a text may hold half a surrogate pair."""
-    body = json.dumps(content, default=vars, separators=(",", ":")).encode()
+    """Dataclasses become objects."""
+    try:
+        body = msgspec.json.encode(content)
+    except (UnicodeEncodeError, TypeError):
+        # Ten times slower, but it can write half a surrogate pair, and numpy's floats.
+        body = json.dumps(content, default=vars, separators=(",", ":")).encode()
     if len(body) > RESULT_BYTES:
         raise Refused(422, f"The answer would be over {RESULT_BYTES >> 20} MB. Ask for fewer or smaller items.")
     return body

@@ -1,14 +1,16 @@
 """Keyword search: hits, counts, the concordance and CSV."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
-from pydantic import Field
+from fastapi.routing import APIRoute
+from pydantic import Field, ValidationError
 
 import structurer
 from structurer.api.search import SearchResult
@@ -18,21 +20,19 @@ from structurer.web.guard import answer, encoded
 from structurer.web.routes.fields import Body, Limit, Name, Names, Offset
 from structurer.web.service import Served, Snapshot
 
-router = APIRouter(tags=["search"])
-
 
 class Asked(Body):
     """What a search finds, and in what order."""
 
     q: Name = Field("", description="Keywords. Without them, give `where`, `tag` or `need`.")
-    tag: Names = Field([], description="Inside any of these.")
-    not_in: Names = Field([], description="Anywhere but in these.")
-    where: Names = Field([], description="Conditions on columns, such as price<=120.")
+    tag: Names = Field(default_factory=list, description="Inside any of these.")
+    not_in: Names = Field(default_factory=list, description="Anywhere but in these.")
+    where: Names = Field(default_factory=list, description="Conditions on columns, such as price<=120.")
     exact: bool = False
     stem: bool = False
     need: Name = Field("", description="What is wanted, in a sentence. It orders the hits.")
-    relevant: Names = Field([], description="The ids of hits that meet the need.")
-    irrelevant: Names = Field([], description="The ids of hits that do not.")
+    relevant: Names = Field(default_factory=list, description="The ids of hits that meet the need.")
+    irrelevant: Names = Field(default_factory=list, description="The ids of hits that do not.")
 
     @property
     def options(self) -> dict[str, Any]:
@@ -44,7 +44,7 @@ class Asked(Body):
 
 
 class Search(Asked):
-    show: Names = Field([], description="Columns to give with each hit.")
+    show: Names = Field(default_factory=list, description="Columns to give with each hit.")
     by: Name | None = Field(None, description="Count the hits by this column, or by `tag`.")
     format: Literal["json", "concordance", "csv"] = "json"
     sort: Literal["rank", "left", "right"] = Field("rank", description="For the concordance.")
@@ -73,6 +73,31 @@ class Found:
     lines: list[dict[str, Any]] | None
     uses: int | None
     """How many lines the whole concordance has."""
+
+
+_LISTS = {name for name, field in Search.model_fields.items() if get_origin(field.annotation) is list}
+
+
+class _SearchRoute(APIRoute):
+    """Gives the query string straight to `Search`. FastAPI would first inspect each field, at each request."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        async def handle(request: Request) -> Response:
+            given = request.query_params
+            try:
+                query = Search.model_validate(
+                    {name: given.getlist(name) if name in _LISTS else given[name] for name in given}
+                )
+            except ValidationError as error:
+                raise RequestValidationError(
+                    [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
+                ) from None
+            return await search(request.app.state.service, query)
+
+        return handle
+
+
+router = APIRouter(tags=["search"], route_class=_SearchRoute)
 
 
 @router.get("/search", response_model=Found)
