@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, distinct, ranges, run_starts
+from structurer.arrays import Bools, Floats, Ints, distinct, ranges, run_starts, take_groups
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.index import Index
 from structurer.errors import StructurerError, option
@@ -154,8 +154,11 @@ class Matches:
 
     @property
     def chunks(self) -> Ints:
-        """The chunk in which each use starts."""
-        return np.concatenate([_NONE, *(uses.chunks for uses in self.uses)])
+        """The chunk in which each use starts. With no keywords, all that were searched in these documents."""
+        if self.found:
+            return np.concatenate([uses.chunks for uses in self.uses])
+        _, chunks = take_groups(self.corpus.chunks.chunk_offsets, self.numbers)
+        return chunks if self.allowed is None else chunks[self.allowed[self.corpus.leaves[chunks]]]
 
     @property
     def positions(self) -> Ints:

@@ -134,6 +134,40 @@ def test_two_queries_are_compared_side_by_side(page, site, leaflets):
     assert set() < inside < anywhere
 
 
+def test_a_topic_is_drawn_with_all_that_it_asks_for(page, site_of, own_leaflets, place):
+    other = next(leaf.name for leaf in own_leaflets.tree.leaves if leaf.name != place)
+    where = f"season={own_leaflets.store.column('season')[0]}"
+    topics = {
+        "forms": f"keywords = lagoons\nstem = yes\nnot-in = {place}\nwhere = {where}",
+        "exact": f"keywords = lagoon OR hôtel\nexact = yes\ntag = {place}, {other}",
+        "wordless": f"where = {where}\ntag = {place}",
+    }
+    lines = (f"[{id_}]\nneed = A lagoon\n{keys}\n" for id_, keys in topics.items())
+    (own_leaflets.folder.path / "topics.ini").write_text("".join(lines), encoding="utf-8")
+    asked = {
+        "forms": ({"query": "lagoons", "stem": True, "where": where}, {"not_in": place}),
+        "exact": ({"query": "lagoon OR hôtel", "exact": True}, {"tag": [place, other]}),
+        "wordless": ({"where": where}, {"tag": place}),
+    }
+    with site_of(own_leaflets) as site:
+        page.goto(site)
+        for id_, (words, tags) in asked.items():
+            page.get_by_label("Topic").select_option(id_)
+            totals = [str(len(structurer.search(own_leaflets, **words, **own))) for own in ({}, tags)]
+            expect(row(page, "Documents")).to_have_text(totals)
+            page.get_by_role("button", name="Highlight").click()
+            expect(page.locator(".holder")).not_to_have_attribute("aria-busy", "true")
+            expect(row(page, "Documents")).to_have_text(totals)
+        found = structurer.search(own_leaflets, where=where).matches.numbers
+        chunks = [chunk for document in own_leaflets.tagged(found) for chunk in document.chunks]
+        inside = sum(place in chunk.path for chunk in chunks)
+        expect(row(page, "Chunks")).to_have_text([f"{len(chunks):,}", f"{inside:,}"])
+
+        page.get_by_label("Topic").select_option("forms")
+        page.get_by_role("button", name=f"not in <{place}>, where {where}").click()
+        expect(row(page, "Documents").last).to_have_text(str(len(structurer.search(own_leaflets, "lagoons"))))
+
+
 def test_the_flow_graph_follows_its_slider_and_is_saved(page, site):
     page.goto(f"{site}#flow")
     edges = page.locator(".edge")

@@ -16,3 +16,12 @@ class Body(BaseModel):
     """A misspelt field would otherwise be dropped in silence."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+class Matching(Body):
+    """What decides, beside keywords and their tags, which documents match."""
+
+    not_in: Names = Field(default_factory=list, description="Anywhere but in these tags.")
+    where: Names = Field(default_factory=list, description="Conditions on columns, such as price<=120.")
+    exact: bool = False
+    stem: bool = False

@@ -61,10 +61,14 @@ class Need:
     keywords: str
     tags: tuple[str, ...]
     xpath: str
+    not_in: tuple[str, ...]
+    where: tuple[str, ...]
+    exact: bool
+    stem: bool
 
     @classmethod
     def of(cls, topic: Topic) -> "Need":
-        return cls(topic.id, topic.need, topic.keywords, topic.tags, topic.xpath)
+        return cls(**{name: getattr(topic, name) for name in cls.__dataclass_fields__})
 
 
 @router.get("/topics", response_model=list[Need])

@@ -15,7 +15,7 @@ from structurer.errors import StructurerError
 from structurer.evaluation.search_test import RunScore
 from structurer.query.stored import Variable, stored_queries, stored_query
 from structurer.web.guard import Refused, answer
-from structurer.web.routes.fields import Body, Limit, Name, Offset
+from structurer.web.routes.fields import Body, Limit, Matching, Name, Names, Offset
 from structurer.web.selection import Selection
 from structurer.web.service import Served, Snapshot
 from structurer.web.xpath_worker import Items
@@ -43,10 +43,10 @@ class Stored:
     variables: list[Variable]
 
 
-class Compared(Body):
+class Compared(Matching):
     kind: Literal["keywords", "xpath"] = "keywords"
     text: Name
-    tag: Name | None = Field(None, description="For keywords.")
+    tag: Name | Names | None = Field(None, description="For keywords: inside this tag, or any of these.")
 
 
 class Comparison(Body):
@@ -107,12 +107,11 @@ async def compare(service: Served, request: Request, comparison: Comparison) -> 
         raise Refused(404, f"There is no topic '{comparison.topic}'.")
 
     async def selection(query: Compared) -> Selection:
+        options = {name: value for name, value in query.model_dump(exclude={"kind", "text"}).items() if value}
         if query.kind == "keywords":
-            return await service.in_turn(
-                lambda: Selection.of_search(structurer.search(corpus, query.text, tag=query.tag or None))
-            )
-        if query.tag:
-            raise StructurerError("`tag` is for keywords. In an XPath, name the tag in the expression.")
+            return await service.in_turn(lambda: Selection.of_search(structurer.search(corpus, query.text, **options)))
+        if options:
+            raise StructurerError(f"`{next(iter(options))}` is for keywords. In an XPath, say it in the expression.")
         return await service.xpath(request, lambda worker: worker.selection(corpus, query.text))
 
     selections = [await selection(query) for query in comparison.queries]

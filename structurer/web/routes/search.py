@@ -17,19 +17,15 @@ from structurer.api.search import SearchResult
 from structurer.corpus.corpus import Corpus
 from structurer.query.ranking import Favoured
 from structurer.web.guard import answer, encoded
-from structurer.web.routes.fields import Body, Limit, Name, Names, Offset
+from structurer.web.routes.fields import Limit, Matching, Name, Names, Offset
 from structurer.web.service import Served, Snapshot
 
 
-class Asked(Body):
+class Asked(Matching):
     """What a search finds, and in what order."""
 
     q: Name = Field("", description="Keywords. Without them, give `where`, `tag` or `need`.")
     tag: Names = Field(default_factory=list, description="Inside any of these.")
-    not_in: Names = Field(default_factory=list, description="Anywhere but in these.")
-    where: Names = Field(default_factory=list, description="Conditions on columns, such as price<=120.")
-    exact: bool = False
-    stem: bool = False
     need: Name = Field("", description="What is wanted, in a sentence. It orders the hits.")
     relevant: Names = Field(default_factory=list, description="The ids of hits that meet the need.")
     irrelevant: Names = Field(default_factory=list, description="The ids of hits that do not.")

@@ -16,7 +16,8 @@ import { empty, form, submit } from "./widgets.js";
  */
 const VIEWS = { treemap, flow, tags, search, query, judge, api };
 /** The options that are lists. */
-const REPEATED = ["in", "not-in", "where", "relevant", "irrelevant"];
+const REPEATED = ["in", "not-in", "where"].flatMap((name) => [name, `a-${name}`, `b-${name}`]);
+REPEATED.push("relevant", "irrelevant");
 const POLL_MILLISECONDS = 2000;
 const [main, trouble] = [document.querySelector("main"), document.getElementById("trouble")];
 const links = Object.entries(VIEWS).map(([name, { title }]) => h("a", { href: `#${name}` }, title));

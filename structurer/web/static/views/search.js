@@ -4,6 +4,7 @@ import { readerHead, readerOf, showCurrent, slicer } from "shared/reader.js";
 import { get, post } from "../api.js";
 import { chart, concordance, hitCard, SIDE } from "../hits.js";
 import { empty, form, judgeName, link, loader, offsetOf, pager, saver, submit, tabs } from "../widgets.js";
+import { treemapOptions } from "./treemap.js";
 
 export const title = "Search";
 const PAGE = 20;
@@ -235,9 +236,8 @@ export function mount(root, { outline, readOnly, change }) {
       ["not in", asked["not-in"]],
     ].filter(([, tags]) => tags.length);
     const where = places.map(([word, tags]) => ` ${word} ${tags.map((tag) => `<${tag}>`).join(" or ")}`).join(",");
-    const isDrawable =
-      asked.q && asked.in.length < 2 && !(asked["not-in"].length || asked.where.length || asked.exact || asked.stem);
-    const drawn = asked.in.length ? { a: asked.q, b: asked.q, "b-in": asked.in } : { a: asked.q };
+    const isDrawable = asked.q || asked.where.length > 0;
+    const drawn = treemapOptions({ ...parameters, keywords: parameters.q, tags: parameters.tag });
     const marks = asked.relevant.length + asked.irrelevant.length;
     const favoured = found.favoured
       .map(({ tag, share }) => `${tag.split("/").at(-1)} ${Math.round(100 * share)}%`)

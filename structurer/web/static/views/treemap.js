@@ -16,7 +16,7 @@ export async function mount(root, { outline, change, refresh, left }) {
   const [summary, messages, holder] = [h("section", { "aria-live": "polite" }), h("div.monospace"), h("div.holder")];
   const progress = h("div.progress");
   const runOnce = runner(progress, left);
-  const clear = () => change(Object.assign({ topic: "" }, ...rows.map((row) => row.blank)));
+  const clear = () => change(Object.assign({ topic: "" }, ...SIDES.map((side) => optionsOf(side, {}))));
   const bar = form(
     "queries",
     run,
@@ -46,7 +46,7 @@ export async function mount(root, { outline, change, refresh, left }) {
 
   async function offerTopics() {
     const topics = await get("topics");
-    const pick = (id) => change({ topic: id, ...(id && queriesOf(topics.find((each) => each.id === id))) });
+    const pick = (id) => change({ topic: id, ...(id && treemapOptions(topics.find((each) => each.id === id))) });
     const choices = [
       ["", "none: pick one to score the queries"],
       ...topics.map((each) => [each.id, `${each.id}: ${each.need}`]),
@@ -58,7 +58,7 @@ export async function mount(root, { outline, change, refresh, left }) {
     const mine = ++turn;
     topic = options.topic ?? "";
     needs.querySelectorAll("select").forEach((menu) => (menu.value = topic));
-    const sides = SIDES.filter((side) => options[side]);
+    const sides = SIDES.filter((side) => options[side] || options[`${side}-where`].length);
     const [queries, letters] = [sides.map((side) => queryOf(side, options)), sides.map((side) => side.toUpperCase())];
     const request = { queries, topic: topic || null };
     const key = JSON.stringify([sides, request]);
@@ -94,15 +94,35 @@ export async function mount(root, { outline, change, refresh, left }) {
   };
 }
 
+/** One side's query, as the service takes it, from the view's options. */
 function queryOf(side, options) {
-  const kind = options[`${side}-kind`] === "xpath" ? "xpath" : "keywords";
-  return { kind, text: options[side], tag: (kind === "keywords" && options[`${side}-in`]) || null };
+  const [text = "", kind] = [options[side], options[`${side}-kind`]];
+  if (kind === "xpath") return { kind, text };
+  const [tag, not_in, where, exact, stem] = ["in", "not-in", "where", "exact", "stem"].map(
+    (name) => options[`${side}-${name}`],
+  );
+  return { kind: "keywords", text, tag, not_in, where, exact: Boolean(exact), stem: Boolean(stem) };
 }
 
-function queriesOf({ keywords, tags, xpath }) {
-  const [isOneTag, inAnyTag] = [tags.length === 1 && !xpath, tags.map((tag) => `${tag}:(${keywords})`).join(" OR ")];
-  const b = { b: xpath || (isOneTag ? keywords : inAnyTag), "b-kind": xpath && "xpath", "b-in": isOneTag && tags[0] };
-  return { a: keywords, "a-kind": "", "a-in": "", ...b };
+/** The reverse of `queryOf`. It names every option, so that none is left over from the query before. */
+function optionsOf(side, { kind, text, tag, not_in, where, exact, stem }) {
+  const named = { kind: kind === "xpath" && kind, in: tag, "not-in": not_in, where, exact, stem };
+  return { [side]: text, ...Object.fromEntries(Object.entries(named).map(([name, own]) => [`${side}-${name}`, own])) };
+}
+
+/** The options that draw a topic or a search: as A anywhere, and as B in its tags or by its XPath. */
+export function treemapOptions({ keywords, tags, not_in, where, exact, stem, xpath }) {
+  const anywhere = { text: keywords, where, exact, stem };
+  const inTags = tags.length || not_in.length ? { ...anywhere, tag: tags, not_in } : {};
+  return { ...optionsOf("a", anywhere), ...optionsOf("b", xpath ? { kind: "xpath", text: xpath } : inTags) };
+}
+
+/** In words, all that a query asks for beside its text. */
+function limitsOf({ tag = [], not_in = [], where = [], exact, stem }) {
+  const named = (word, tags) => tags.length && `${word} ${tags.map((name) => `<${name}>`).join(" or ")}`;
+  const conditions = where.length && `where ${where.join(" and ")}`;
+  const limits = [named("in", tag), named("not in", not_in), conditions, exact && "exact", stem && "other word forms"];
+  return limits.filter(Boolean).join(", ");
 }
 
 function queryRow(side, outline, run) {
@@ -116,37 +136,48 @@ function queryRow(side, outline, run) {
     "keywords",
     adapt,
   );
-  const tag = tagMenu(outline.tags, ["", "anywhere"], () => text.value && run());
+  const tag = tagMenu(outline.tags, ["", "anywhere"], () => (text.value || brought.where?.length) && run());
   kind.ariaLabel = `Kind of query ${letter}`;
   tag.ariaLabel = `Tag of query ${letter}`;
 
+  // What a topic or a search brought, and the row has no control for.
+  let brought = {};
+  const chip = h("button.chip", { type: "button", title: "Remove", onclick: () => ((brought = {}), run()) });
+
   function adapt() {
-    tag.hidden = kind.value === "xpath";
-    text.className = tag.hidden ? "monospace" : "";
-    text.placeholder = side === "b" && !tag.hidden ? "a second query, to compare" : HINTS[kind.value];
+    const isXPath = kind.value === "xpath";
+    tag.hidden = isXPath || Boolean(brought.tag);
+    chip.hidden = isXPath || !limitsOf(brought);
+    chip.textContent = `${limitsOf(brought)} ×`;
+    text.className = isXPath ? "monospace" : "";
+    text.placeholder = side === "b" && !isXPath ? "a second query, to compare" : HINTS[kind.value];
   }
-  const named = (value, own, within) => ({ [side]: value, [`${side}-kind`]: own, [`${side}-in`]: within });
   return {
-    element: h("div.query", {}, h("b.letter", {}, letter), kind, text, tag),
-    blank: named("", "", ""),
-    options: () => (tag.hidden ? named(text.value.trim(), "xpath", "") : named(text.value.trim(), "", tag.value)),
+    element: h("div.query", {}, h("b.letter", {}, letter), kind, text, tag, chip),
+    options() {
+      const limits = kind.value === "keywords" && { ...brought, tag: brought.tag ?? tag.value };
+      return optionsOf(side, { ...limits, kind: kind.value, text: text.value.trim() });
+    },
     show(options) {
       const query = queryOf(side, options);
-      [text.value, kind.value, tag.value] = [query.text ?? "", query.kind, query.tag ?? ""];
+      const hasSeveralTags = query.tag?.length > 1;
+      const only = (!hasSeveralTags && query.tag?.[0]) || "";
+      brought = { ...query, tag: hasSeveralTags ? query.tag : undefined };
+      [text.value, kind.value, tag.value] = [query.text, query.kind, only];
       // A shared link may name a tag that has been renamed since. The service follows it.
-      if (tag.selectedIndex < 0) tag.append(h("option", { value: query.tag, selected: true }, query.tag));
+      if (tag.selectedIndex < 0) tag.append(h("option", { value: only, selected: true }, only));
       adapt();
     },
   };
 }
 
-function caption({ kind, text, tag }, found, letter) {
-  const where = kind === "xpath" ? "" : tag ? ` in <${tag}>` : " anywhere";
+function caption(query, found, letter) {
+  const isAnywhere = query.kind === "keywords" && !query.tag.length && !query.not_in.length;
   return [
     h("b.letter", {}, letter),
     ` ${found.documents ? counted(found.documents, "document") : "No hit"}: `,
-    h("b", {}, text),
-    where,
+    h("b", {}, query.text || "any text"),
+    ` ${[isAnywhere && "anywhere", limitsOf(query)].filter(Boolean).join(", ")}`.trimEnd(),
   ];
 }
 
