@@ -171,7 +171,8 @@ class Stepper:
         verdicts, rows = self._verdicts[predicate], keys >> SLOT_BITS
         is_new = verdicts[rows] < 0
         verdicts[rows[is_new]] = self._judged(predicate, keys[is_new])
-        return verdicts[rows].astype(np.bool_)
+        holds: Bools = verdicts[rows] > 0
+        return holds
 
 
 def _is_of_node_alone(predicate: Expr) -> bool:
@@ -197,9 +198,9 @@ def _reach(table: NodeTable, keys: Ints, axis: str, test: Test) -> Reach:
     if axis == "self" or axis in UPWARD_AXES:
         return _upward(table, keys, axis, test)
     if axis == "descendant-or-self" and is_attribute.any():
-        below, own = _reach(table, keys, "descendant", test), np.flatnonzero(_passes(table, keys, test))
-        owners = np.concatenate([own, np.repeat(np.arange(count), below.sizes)])
-        found = np.concatenate([keys[own], below.keys(below.places())])
+        below, selves = _reach(table, keys, "descendant", test), np.flatnonzero(_passes(table, keys, test))
+        owners = np.concatenate([selves, np.repeat(np.arange(count), below.sizes)])
+        found = np.concatenate([keys[selves], below.keys(below.places())])
         return Reach.listing(owners, found[np.argsort(owners, kind="stable")], count)
 
     if axis == "child" or axis.endswith("-sibling"):
