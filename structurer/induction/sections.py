@@ -3,6 +3,7 @@
 Headings fix the tags of the chunks that they govern. The usual refinement then tags the rest, and learns from both.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
@@ -20,6 +21,7 @@ from structurer.tags.edits import rewritten, split
 from structurer.tags.guide import Guide
 from structurer.tags.partitions import FIELDS, HEADINGS, LeafFinder
 from structurer.tags.tree import Cluster, Tag, Tree
+from structurer.text.headings import Headings
 from structurer.text.tokens import Tokens
 from structurer.text.words import fold_case, is_unspaced, words_of
 from structurer.text.xml_names import RESERVED_TAGS, unused_name, xml_name
@@ -38,22 +40,12 @@ def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) ->
     """The model with the partitions FIELDS and HEADINGS, and a named tree over them."""
     headings, wanted = model.summary.chunker.headings, model.summary.options.tags
     assert headings is not None
-    chunks = model.chunks(tokens)
+    if not np.diff(tokens.token_offsets)[~tokens.is_heading].any():
+        raise StructurerError(f"These texts hold only headings. To tag those, set {option('headings')} to 'off'.")
     claims = claimed_headings(guide, headings) if guide else {}
-    ladder = model.ladder(chunks)
-    unnamed = _unnamed_fields(tokens, ladder[model.summary.cut - 2].argmax(axis=1), ladder[-1].argmax(axis=1))
-    groups = Groups(headings, tokens, chunks.bags, unnamed)
-    groups.join_synonyms(claims)
-    groups.join_rare()
-    room = max(wanted - len(groups.alive), wanted // 4, 1) if wanted else _MOST_UNNAMED
-    kept = groups.new_fields()[: min(room, (wanted or _MOST_LEAVES) - 1)]
-    unnamed, unnamed_count = _places_among(kept, unnamed), len(kept)
-    groups.join_down_to((wanted or _MOST_LEAVES) - unnamed_count)
-
+    groups, unnamed = _find_fields(model, tokens, headings, claims)
     field_of_heading: Ints = np.searchsorted(groups.alive, groups.group_of)
-    named_count = len(groups.alive)
-    labels = np.where(unnamed >= 0, named_count + unnamed, -1)
-    model = _with_fields(model, tokens, named_count + unnamed_count, field_of_heading, labels, unnamed >= 0)
+    model, fields = _with_filled_fields(model, tokens, field_of_heading, unnamed)
     if guide:
         guided = guide_fields(model, guide, tokens, claims)
         field_of_heading, tree = guided.leaf_of_heading, guide_tree(guide, guided.size, FIELDS)
@@ -62,7 +54,6 @@ def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) ->
         model = with_guide_notes(model, tree, guided.anchors, model.field_posteriors(tokens).argmax(axis=1))
         tree = _with_headings(tree, field_of_heading, headings.known, groups.is_bare)
     else:
-        fields = model.field_posteriors(tokens).argmax(axis=1)
         tree = _with_headings(_tree(model, tokens, fields, groups), field_of_heading, headings.known, groups.is_bare)
         tree = _with_named_parents(tree, np.bincount(fields, np.diff(tokens.token_offsets), len(tree.leaves)))
     summary = replace(model.summary, cut=len(tree.leaves), notes=(*model.summary.notes, _note(tokens, headings.known)))
@@ -73,6 +64,29 @@ def _note(tokens: Tokens, known: tuple[str, ...]) -> str:
     sizes = np.diff(tokens.token_offsets)
     share = sizes[tokens.heading_numbers > 0].sum() / sizes.sum()
     return f"The tags follow the texts' headings. {len(known):,} of them recur, and govern {share:.0%} of the words."
+
+
+def _find_fields(model: Model, tokens: Tokens, headings: Headings, claimed: Collection[int]) -> tuple[Groups, Ints]:
+    """The headings in their fields; and for each chunk, its field among those that no heading names, or -1."""
+    chunks, wanted = model.chunks(tokens), model.summary.options.tags
+
+    def joined(unnamed: Ints) -> Groups:
+        groups = Groups(headings, tokens, chunks.bags, unnamed)
+        groups.join_synonyms(claimed)
+        groups.join_rare()
+        return groups
+
+    ladder = model.ladder(chunks)
+    unnamed = _unnamed_fields(tokens, ladder[model.summary.cut - 2].argmax(axis=1), ladder[-1].argmax(axis=1))
+    groups = joined(unnamed)
+    kept = groups.new_fields()
+    # The parts of a preamble may each seem new, while the whole is a field that other texts give a heading.
+    opening = [field for field in kept if _opens_texts(tokens, unnamed == field)]
+    if opening and not joined(np.where(tokens.is_preamble, 0, -1)).new_fields():
+        kept = [field for field in kept if field not in opening]
+    room = min(max(wanted - len(groups.alive), wanted // 4, 1), wanted - 1) if wanted else _MOST_UNNAMED
+    groups.join_down_to((wanted or _MOST_LEAVES) - len(kept[:room]))
+    return groups, _places_among(kept[:room], unnamed)
 
 
 def _unnamed_fields(tokens: Tokens, cut: Ints, top: Ints) -> Ints:
@@ -106,6 +120,18 @@ def _places_among(kept: list[int], labels: Ints) -> Ints:
     return places[labels]
 
 
+def _with_filled_fields(model: Model, tokens: Tokens, field_of_heading: Ints, unnamed: Ints) -> tuple[Model, Ints]:
+    """The model, and each chunk's field. An unnamed field that wins no chunk is left out."""
+    named = int(field_of_heading.max()) + 1
+    size, labels = named + int(unnamed.max()) + 1, np.where(unnamed >= 0, named + unnamed, -1)
+    fitted = _with_fields(model, tokens, size, field_of_heading, labels, unnamed >= 0)
+    fields = fitted.field_posteriors(tokens).argmax(axis=1)
+    filled = np.unique(fields[fields >= named]) - named
+    if named + len(filled) == size:
+        return fitted, fields
+    return _with_filled_fields(model, tokens, field_of_heading, _places_among(filled.tolist(), unnamed))
+
+
 def _with_fields(
     model: Model, tokens: Tokens, size: int, field_of_heading: Ints, labels: Ints, is_fixed: Bools
 ) -> Model:
@@ -118,7 +144,7 @@ def _with_fields(
     is_text = ~tokens.is_heading
     tokens, labels, fixed = tokens.select(is_text), labels[is_text], fixed[is_text]
     context = Context(model.chunks(tokens), tokens.chunk_weights, fixed)
-    known_so_far = padded(labels[:, None] == np.arange(size))
+    known_so_far = padded((labels[:, None] == np.arange(size)) + 1e-6)
     state = replace(context.start(np.maximum(labels, 0), size), posteriors=known_so_far)
     tagger = context.tagger(context.refine(state, _ROUNDS), _FINISHING_ROUNDS)
     return replace(model, taggers={**model.taggers, FIELDS: tagger, HEADINGS: headings})

@@ -15,6 +15,7 @@ from structurer.text.looks import (
     Candidate,
     Look,
     bare_heading,
+    end_of_list,
     find_candidates,
     heading_key,
     marked_candidates,
@@ -57,6 +58,8 @@ class Headings:
     """The headings that name fields, as they are most often written, commonest first. Empty once forgotten."""
     inside: dict[int, int] = field(default_factory=dict)
     """For each inner heading, the one that it usually stands in. Both are numbered from 1."""
+    listed: int = 0
+    """So many of the first are a guide's, and count wherever they stand."""
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -78,7 +81,7 @@ class Headings:
         candidates = (
             find_candidates(body, numbers) if numbers else [each for each in marked_candidates(body) if each.is_marked]
         )
-        looks = _heading_looks(body.text, candidates, numbers)
+        looks = _heading_looks(body.text, candidates, numbers, {*map(heading_key, self.known[: self.listed])})
         known = numbers if looks else {}
         if numbers and not looks:
             # No heading is known here, but a text that sets several apart in one way has headings all the same.
@@ -92,7 +95,11 @@ class Headings:
             if number or is_peer or candidate.is_marked:
                 number = number or (0 if is_peer else known.get(outer, 0))
                 sections.append(Section(candidate.start, candidate.end, end, number, is_peer))
-        return sections
+        if not any(section.number or section.is_peer for section in sections):
+            return sections
+        # No heading ends the last section, but a list does: what follows it closes the whole text.
+        last_end = end_of_list(body, sections[-1].heading_end)
+        return [section._replace(end=min(section.end, last_end)) for section in sections]
 
 
 def learn_headings(bodies: Sequence[Body], wanted: Iterable[str] = ()) -> Headings:
@@ -103,14 +110,15 @@ def learn_headings(bodies: Sequence[Body], wanted: Iterable[str] = ()) -> Headin
     for set_apart in (True, False):
         uses, headed_text = _count_uses(texts, asked, set_apart)
         top = {key for key, own in uses.items() if own.is_top}
-        common = [uses[key] for key in top if uses[key].varied_texts >= _COMMON * len(texts)]
+        common = {key: uses[key] for key in top if uses[key].varied_texts >= _COMMON * len(texts)}
         # One plain label proves nothing: it takes two, or one that stands out.
-        proofs = Counter(text for own in common for text in [*own.outermost] * (1 + own.stands_out))
+        proofs = Counter(text for own in common.values() for text in [*own.outermost] * (1 + own.stands_out))
         headed = {text for text, count in proofs.items() if count > 1}
         if headed and len(headed) >= _LEAST_HEADED * len(texts):
             inner = {key for key in uses.keys() - top if uses[key].is_inner_field(len(headed), headed_text)}
-            # A plain look alone proves little, so a rare heading must also be seen beside common ones.
-            top = {key for key in top if uses[key].stands_out or len(uses[key].outermost & headed) >= _LEAST_TEXTS}
+            # A plain look alone proves little, so a rare heading must also be seen as the equal of common ones.
+            proven = {key for key in top if uses[key].stands_out or len(uses[key].grandest & headed) >= _LEAST_TEXTS}
+            top = proven | common.keys()
             break
     else:
         top = inner = set()
@@ -118,7 +126,7 @@ def learn_headings(bodies: Sequence[Body], wanted: Iterable[str] = ()) -> Headin
     keys = sorted(top | inner | present, key=lambda key: (key not in asked, -uses[key].texts, key))
     numbers = {key: number for number, key in enumerate(keys[:MAX_HEADINGS], start=1)}
     inside = {numbers[key]: numbers[outer] for key in numbers if key in inner and (outer := uses[key].outer) in numbers}
-    return Headings(tuple(uses[key].spelling for key in numbers), inside)
+    return Headings(tuple(uses[key].spelling for key in numbers), inside, len(present))
 
 
 def _count_uses(
@@ -131,16 +139,18 @@ def _count_uses(
     headed_text = 0
     for number, (text, found) in enumerate(texts):
         candidates = _without_title(found, recurring)
-        looks = _heading_looks(text, candidates, recurring)
+        looks = _heading_looks(text, candidates, recurring, asked)
         if set_apart and all(look.rank >= PLAIN + RUN_INTO_PARAGRAPH for look in looks):
             continue
-        for key in recurring.intersection(candidate.key for candidate in candidates):
+        for key in recurring.intersection(candidate.key for candidate in found):
             uses[key].texts += 1
         if looks:
             headed_text += len(text)
             for candidate, end, outer in _extents(text, candidates, recurring, looks):
                 if candidate.key in recurring:
                     uses[candidate.key].add(number, text, candidate, end, outer)
+                    if candidate.rank == min(looks).rank:
+                        uses[candidate.key].grandest.add(number)
     return uses, headed_text
 
 
@@ -165,6 +175,8 @@ class _Uses:
     characters: int = 0
     outermost: set[int] = field(default_factory=set)
     """The texts in which no other stands round it."""
+    grandest: set[int] = field(default_factory=set)
+    """The texts in which no other has a grander look."""
     openings: set[str] = field(default_factory=set)
     """What follows it. A line of boilerplate is always followed by the same words, and a heading is not."""
     outers: Counter[str] = field(default_factory=Counter)
@@ -214,10 +226,10 @@ class _Uses:
         return min(self.spellings, key=lambda spelling: (-self.spellings[spelling], spelling))
 
 
-def _heading_looks(text: str, candidates: list[Candidate], known: Container[str]) -> set[Look]:
+def _heading_looks(text: str, candidates: list[Candidate], known: Container[str], listed: Container[str]) -> set[Look]:
     """The looks of a text's known headings; none if those do not divide the text."""
     found = [candidate for candidate in candidates if candidate.key in known]
-    if found and all(candidate.rank >= PLAIN and candidate.look.is_run_in for candidate in found):
+    if found and all(each.rank >= PLAIN and each.look.is_run_in and each.key not in listed for each in found):
         preamble = found[0].start
         if len(found) < 2 or preamble > _LONGEST_PREAMBLE * (len(text) - preamble) / len(found):
             return set()

@@ -26,6 +26,7 @@ _FRAMED = re.compile(
     r"(\*\*|__|={2,6}|-{2,}|【|■|◆)[ \t]*(?=[^\W_])[^*=】■◆\r\n]{1,80}?(?:\1|】)[*=-]*+(?:[ \xa0]?[:：])?"
 )
 _ITEM = re.compile(r"[-–—*+•▪●◦►➢✓✔·>|]")
+_LIST_ITEM = re.compile(rf"{_ITEM.pattern}|\d\d?[.)]\s")
 _NUMBERING = re.compile(
     r"^\W*+(?:(?:\d{1,2}(?:\.\d{1,2})*[.)]?|[IVX]{1,4}[.)]|[A-Z][.)])\s+|[\d一二三四五六七八九十]{1,2}、)?"
 )
@@ -99,6 +100,19 @@ def find_candidates(body: Body, known: Container[str]) -> list[Candidate]:
         if not is_unfit and not is_nameless and (not kept or kept[-1].end <= candidate.start):
             kept.append(candidate)
     return kept
+
+
+def end_of_list(body: Body, start: int) -> int:
+    """Where the list that opens `text[start:]` ends, if paragraphs follow it and no other list; else the text's end."""
+    text = body.text
+    items = {block.start: block.end for block in body.blocks if block.kind == BlockKind.ITEM}
+    lines = [line.span() for line in _LINE.finditer(text, start)]
+    listed = [number for number, (first, _) in enumerate(lines) if first in items or _LIST_ITEM.match(text, first)]
+    if len(listed) < 2 or listed[0] > 1:
+        return len(text)
+    first, end = lines[listed[-1]]
+    blank_line = _BLANK_LINE.search(text, max(end, items.get(first, 0)))
+    return blank_line.start() if blank_line else len(text)
 
 
 def _candidate(text: str, start: int, end: int, rank: int, is_faint: bool = False) -> Candidate:

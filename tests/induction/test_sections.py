@@ -99,6 +99,18 @@ def test_a_field_that_no_heading_names_is_induced(headed):
     assert sum(len(tag.leaves) for tag in others) == 4
 
 
+def test_a_preamble_gets_the_field_that_other_texts_give_a_heading(build):
+    named = list(ads(40, synonyms={**SYNONYMS, "intro": ["About us"]}))
+    corpus = build([*named, *list(ads(200))[40:]])
+    assert recall(corpus, "intro", "about-us") > 0.95
+
+
+def test_texts_that_are_only_headings_are_refused(build):
+    texts = [f"# Rooms\n# Meals\n# Inn {name}\n# Rooms at {name}" for name in ENDINGS]
+    with pytest.raises(structurer.StructurerError, match="only headings"):
+        build(texts)
+
+
 def test_texts_with_no_headings_get_the_same_tags(build):
     corpus = build(ads(200, headed_share=0.25))
     assert recall(corpus, "duties", "responsibilities") > 0.95
@@ -172,6 +184,13 @@ def test_a_guide_gives_whole_sections_by_seeds_and_can_divide_one(build):
     assert recall(corpus, "duties", "work") == recall(corpus, "wished", "skills") == 1
     assert recall(corpus, "intro", "firm") > 0.9
     assert 0.15 < recall(corpus, "benefits", "health") < 0.6
+
+
+def test_a_listed_heading_counts_even_as_a_lone_label(build):
+    documents = ads(section="{heading}: {text} ", synonyms={"benefits": ["Perks"]})
+    corpus = build(documents, guide=Guide((GuideTag("pay", headings=("Perks",)),), leaves_room=True))
+    assert recall(corpus, "benefits", "pay") == 1
+    assert recall(corpus, "duties", "pay") < 0.05
 
 
 def test_a_heading_that_the_texts_lack_is_reported(build, notes):

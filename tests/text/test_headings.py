@@ -107,6 +107,12 @@ def test_an_unknown_heading_ends_a_section_but_a_lead_in_or_a_label_does_not():
     ]
 
 
+def test_the_last_section_ends_with_its_list():
+    text = "Rooms\n- twin\n- single\n\nAll are quiet.\n\nMeals\n- tea\n- toast\n\nWe hope to see you."
+    found = governed(learnt(corpus("{h}\n{text}\n\n")), Body(text))
+    assert [heading for _, heading in found] == ["rooms"] * 3 + ["meals"] * 2 + [""]
+
+
 def test_short_items_are_not_headings():
     text = "Rooms\nAll have a bath.\nHair dryer\nThere is a safe.\n\nMeals\nTea\nToast"
     found = governed(learnt(corpus("{h}\n{text}\n\n")), Body(text))
