@@ -77,7 +77,7 @@ class TagJudging:
         self.corpus = as_corpus(corpus)
         self.file = tag_judgements(self.corpus.folder.path)
         self.judge = _judge_name(judge, self.file.read())
-        self._sample = ChunkSample(self.corpus.leaves, size, seed)
+        self._sample = ChunkSample(self.corpus.leaves, self.corpus.chunks.is_heading, size, seed)
         self._taken_back: list[TagJudgement] = []
 
     def next(self) -> TagQuestion | None:

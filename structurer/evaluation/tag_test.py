@@ -185,11 +185,13 @@ def quotas(sizes: Ints, total: int) -> Ints:
 
 
 class ChunkSample:
-    def __init__(self, leaves: Ints, size: int, seed: int) -> None:
-        self.size = min(size, len(leaves))
-        self._leaves, self._quotas = leaves, quotas(np.bincount(leaves), self.size)
-        self._lots = np.random.default_rng(seed).random(len(leaves))
+    def __init__(self, leaves: Ints, is_heading: Bools, size: int, seed: int) -> None:
+        """Headings are never drawn: they name their own tags, so they would flatter the test."""
+        self._leaves, self._lots = leaves, np.random.default_rng(seed).random(len(leaves))
         order = np.argsort(self._lots)
+        order = order[~is_heading[order]]
+        self.size = min(size, len(order))
+        self._quotas = quotas(np.bincount(leaves[order], minlength=leaves.max(initial=0) + 1), self.size)
         self._drawn = [order[leaves[order] == leaf][:quota] for leaf, quota in enumerate(self._quotas)]
 
     def missing(self, judged: Collection[int]) -> list[int]:

@@ -86,7 +86,7 @@ class TrueFields:
     @classmethod
     def of(cls, corpus: Corpus) -> "TrueFields":
         if not corpus.store.has_true_fields:
-            raise NoTrueFields(f"{corpus.folder.path} has no true fields (`spans`, or several --text columns).")
+            raise NoTrueFields(f"{corpus.folder.path} has no true fields (`spans`, or several text columns).")
         names: dict[str, int] = {}
         vocabulary: dict[str, int] = {}
         pieces, uses = [], []

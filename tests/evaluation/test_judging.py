@@ -55,6 +55,21 @@ def test_the_sample_is_proportional_and_mixed(own_leaflets):
     assert evaluate_tags(own_leaflets, true_fields=True).unit == "words"
 
 
+def test_headings_are_not_asked_about(tmp_path, documents):
+    def headed(document):
+        return " ".join(
+            f"{label.title()}:\n{document.text[start:end]}\n\n" for start, end, label in document.true_fields
+        )
+
+    corpus = structurer.build([structurer.Document(d.id, headed(d)) for d in documents[:100]], tmp_path)
+    assert corpus.chunks.is_heading.mean() > 0.2
+    judging, passages = TagJudging(corpus, "first", size=30), []
+    while question := judging.next():
+        passages.append(question.text[question.start : question.end])
+        judging.record(question.id, question.start, question.end, None)
+    assert (len(passages), [passage for passage in passages if passage.endswith(":")]) == (30, [])
+
+
 def test_a_confusion_of_siblings_leaves_their_parent_right(own_leaflets):
     parent = next(tag for tag in own_leaflets.tree.tags if len(tag.leaves) > 1)
     one, other = (leaf.name for leaf in parent.leaves[:2])

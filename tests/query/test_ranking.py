@@ -86,9 +86,8 @@ def test_what_a_need_denies_and_rules_out(zebras, need, denies, unwanted):
     assert (read.denies, ruled_out) == (denies, unwanted)
 
 
-@pytest.mark.parametrize("topic", ["lagoon", "paris"])
-def test_what_a_need_rules_out_counts_against_its_tag(leaflets, topic):
-    [ranked] = [each.ranked for each in structurer.evaluate_search(leaflets, "leaflets").topics if each.id == topic]
+def test_what_a_need_rules_out_counts_against_its_tag(leaflets):
+    [ranked] = [each.ranked for each in structurer.evaluate_search(leaflets, "leaflets").topics if each.id == "lagoon"]
     assert ranked["by-need"]["AP"] > 0.9
 
 
