@@ -1,7 +1,7 @@
 """Keyword search, anywhere or inside tags, and the tables that are made of its hits."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -20,6 +20,7 @@ from structurer.query.engine import Engine, EngineName
 from structurer.query.keywords import merged
 from structurer.query.search import Finder, Matches, Scope, parse_keywords
 from structurer.reporting import SILENT, Reporter
+from structurer.tags.tree import Tag
 from structurer.text.words import words_of
 
 if TYPE_CHECKING:
@@ -48,8 +49,8 @@ def search(
     corpus: Corpus | str | Path,
     query: str = "",
     *,
-    tag: str | Sequence[str] | None = None,
-    not_in: str | Sequence[str] | None = None,
+    tag: str | Tag | Sequence[str | Tag] | None = None,
+    not_in: str | Tag | Sequence[str | Tag] | None = None,
     where: Mapping[str, Any] | str | Sequence[str] | None = None,
     exact: bool = False,
     stem: bool = False,
@@ -66,6 +67,9 @@ def search(
     "price<=120", or the values that columns must have. `need`, a sentence, and the ids of `relevant` and `irrelevant`
     documents change only the order. `engine` is a name, or what `open_engine` gave.
     """
+    for parameter, text in (("query", query), ("need", "" if need is None else need)):
+        if not isinstance(text, str):
+            raise StructurerError(f"{option(parameter)} takes one string, not {text!r:.40}.")
     corpus = as_corpus(corpus)
     scope, conditions = Scope.of(corpus, _several(tag), _several(not_in)), _conditions(corpus, where)
     marks = _marked(corpus, _several(relevant), _several(irrelevant))
@@ -86,8 +90,14 @@ def search(
     return SearchResult(finder, scope, conditions, matches, (need or "", *marks) if is_ranked else None)
 
 
-def _several(names: str | Sequence[str] | None) -> Sequence[str]:
-    return () if names is None else (names,) if isinstance(names, str) else [*map(str, names)]
+def _is_several(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
+def _several(given: Any) -> list[str]:
+    """From none, one or several. A tag gives its name."""
+    each = () if given is None else given if _is_several(given) else (given,)
+    return [one.name if isinstance(one, Tag) else str(one) for one in each]
 
 
 def _marked(corpus: Corpus, relevant: Sequence[str], irrelevant: Sequence[str]) -> tuple[Ints, Ints]:
@@ -124,6 +134,8 @@ def _column(corpus: Corpus, name: str) -> Column:
 
 def _conditions(corpus: Corpus, where: Mapping[str, Any] | str | Sequence[str] | None) -> list[_Condition]:
     if isinstance(where, Mapping):
+        if several := [name for name, value in where.items() if _is_several(value)]:
+            raise StructurerError(f"{option('where')} takes one value for '{several[0]}'. Search once for each value.")
         values = {name: value.item() if isinstance(value, np.generic) else value for name, value in where.items()}
         return [_Condition(_column(corpus, name), "=", column_text(value)) for name, value in values.items()]
     conditions: list[_Condition] = []

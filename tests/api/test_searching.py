@@ -95,11 +95,22 @@ def test_passages_stay_inside_the_tag(leaflets):
         ({"exact": True, "stem": True}, "contradict"),
         ({"relevant": ["nobody"]}, "none has the id 'nobody'"),
         ({"relevant": "yard", "irrelevant": "yard"}, "both name 'yard'"),
+        ({"where": {"price": [80, 120]}}, "one value for 'price'"),
+        ({"where": 5}, "takes a condition"),
+        ({"need": 5}, "takes one string"),
+        ({"query": None}, "takes one string"),
+        ({"query": ["zebu", "pens"]}, "takes one string"),
     ],
 )
 def test_errors(corpus, options, message):
     with pytest.raises(StructurerError, match=message):
-        search(corpus, "zebu", **options)
+        search(corpus, **{"query": "zebu"} | options)
+
+
+def test_a_tag_stands_for_its_name(leaflets):
+    first, second, *_ = leaflets.tree.leaves
+    by_name = search(leaflets, "the", tag=first.name, not_in=[second.name])
+    assert search(leaflets, "the", tag=first, not_in=[second]).ids == by_name.ids != []
 
 
 def test_several_tags_and_tags_left_out(leaflets):
