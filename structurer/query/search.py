@@ -27,6 +27,7 @@ _DOCUMENTS, _CHUNKS = 0, 1 << 30
 """The depths of the units that are not elements."""
 _FEW = 16
 """Skipping through a term's uses beats reading them all when it has this many for each use of another term."""
+_LEAF_BITS = 16
 _NONE = np.zeros(0, np.int64)
 
 
@@ -64,11 +65,14 @@ class _Layout:
             depth: np.array([places[path[:depth]] for path in paths]) for depth in range(1, self.depth + 1)
         }
         """By depth, the place in `tree.tags` of the tag over each leaf, or of the leaf itself if it is less deep."""
-        self.paths = [*map(tree.path, tree.tags)]
-        above = np.array(
-            [[places[path[:d]] if d <= len(path) else len(places) for path in paths] for d in self.tag_of_leaf]
+        self.tags_over = np.array(
+            [
+                [places[path[:depth]] if depth <= len(path) else len(places) for path in paths]
+                for depth in self.tag_of_leaf
+            ]
         )
-        self.tags_counted = {depth: above[depth - 1 : depth] for depth in self.tag_of_leaf} | {_CHUNKS: above}
+        """(depths, leaves): the same, but a leaf that is less deep has the place after the last."""
+        self.paths = [*map(tree.path, tree.tags)]
 
 
 _layouts: "WeakKeyDictionary[Index, _Layout]" = WeakKeyDictionary()
@@ -205,22 +209,25 @@ class Finder:
         """By the path of each tag, how many documents match inside it. `among` says which documents count."""
         layout, root = self._layout, self.keywords and self.keywords.root
         # A use that stays inside its chunk, and needs no other, counts at every depth.
-        is_same = root is None or (isinstance(root, Term) and not len(self._everywhere(root).crossing))
-        depths = [_CHUNKS] if is_same else layout.tag_of_leaf
-        counts, leaf_count = np.zeros(len(layout.paths), np.int64), len(self.corpus.tree.leaves)
-        for depth in depths:
-            chunks = self._counting(depth, None)
-            numbers = self.corpus.chunks.document_of_chunk.take(chunks)
-            pairs = numbers.astype(np.int64) * leaf_count + self.corpus.leaves.take(chunks)
-            pairs = pairs if among is None else pairs[among.take(numbers)]
-            pairs.sort()
-            numbers, leaves = np.divmod(distinct(pairs), leaf_count)
-            # The leaves under a tag are neighbours, so a document's uses inside one tag now stand together.
-            tags = layout.tags_counted[depth].take(leaves, 1)
-            is_first = np.ones(tags.shape, np.bool_)
-            is_first[:, 1:] = (tags[:, 1:] != tags[:, :-1]) | (numbers[1:] != numbers[:-1])
-            counts += np.bincount(tags[is_first], minlength=len(counts) + 1)[:-1]
+        if root is None or (isinstance(root, Term) and not len(self._everywhere(root).crossing)):
+            counts = self._documents_by_tag(self._counting(_CHUNKS, None), layout.tags_over, among)
+        else:
+            by_depth = [
+                self._documents_by_tag(self._counting(depth, None), layout.tags_over[depth - 1 : depth], among)
+                for depth in layout.tag_of_leaf
+            ]
+            counts = np.sum(by_depth, axis=0)
         return dict(zip(layout.paths, counts.tolist(), strict=True))
+
+    def _documents_by_tag(self, chunks: Ints, tags_over: Ints, among: Bools | None) -> Ints:
+        """For each tag in these rows of `_Layout.tags_over`, how many documents have one of the chunks inside it."""
+        numbers, tag_count = self.corpus.chunks.document_of_chunk.take(chunks), len(self._layout.paths)
+        pairs = numbers.astype(np.int64) << _LEAF_BITS | self.corpus.leaves.take(chunks)
+        pairs = distinct(np.sort(pairs if among is None else pairs[among.take(numbers)]))
+        # The leaves under a tag are neighbours, so a document's pairs inside one tag now stand together.
+        tags = tags_over.take(pairs & ((1 << _LEAF_BITS) - 1), axis=1)
+        is_first = run_starts((pairs >> _LEAF_BITS << _LEAF_BITS | tags).ravel())
+        return np.bincount(tags.ravel().compress(is_first), minlength=tag_count + 1)[:tag_count]
 
     @cached_property
     def _layout(self) -> _Layout:
