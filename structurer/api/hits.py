@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -149,9 +149,7 @@ class Page:
         arrays = corpus.chunks.document_of_chunk, corpus.leaves, corpus.chunks.bounds
         columns = rows.tolist(), *(array.take(rows, 0).tolist() for array in arrays)
         for row, number, leaf, (start, end) in zip(*columns, strict=True):
-            own = []
-            for first, last in spans[row]:
-                own.append((first - start if first > start else 0, (last if last < end else end) - start))
+            own = [(max(first, start) - start, min(last, end) - start) for first, last in spans[row]]
             highlights = merged(own) if len(own) > 1 else own
             found[number].append(Passage(paths[leaf], start, texts[number][start:end], highlights))
         return [*found.values()]
@@ -161,15 +159,15 @@ class Page:
         spans: dict[int, list[tuple[int, int]]] = {}
         if self._matches.found:
             for start, end, chunk, last_chunk, _ in chain.from_iterable(self.uses):
-                spans.setdefault(chunk, []).append((start, end))
-                while chunk < last_chunk:
-                    chunk += 1
-                    spans.setdefault(chunk, []).append((start, end))
+                for row in range(chunk, last_chunk + 1):
+                    spans.setdefault(row, []).append((start, end))
             return spans
         offsets, allowed, leaves = self._corpus.chunks.chunk_offsets, self._matches.allowed, self._corpus.leaves
         for number in self.numbers.tolist():
-            rows = range(offsets[number], offsets[number + 1])
-            spans |= {row: [] for row in islice((row for row in rows if allowed is None or allowed[leaves[row]]), 1)}
+            for row in range(offsets[number], offsets[number + 1]):
+                if allowed is None or allowed[leaves[row]]:
+                    spans[row] = []
+                    break
         return spans
 
     def path(self, chunk: int) -> tuple[str, ...]:

@@ -222,7 +222,7 @@ class Finder:
     def _documents_by_tag(self, chunks: Ints, tags_over: Ints, among: Bools | None) -> Ints:
         """For each tag in these rows of `_Layout.tags_over`, how many documents have one of the chunks inside it."""
         numbers, tag_count = self.corpus.chunks.document_of_chunk.take(chunks), len(self._layout.paths)
-        pairs = numbers.astype(np.int64) << _LEAF_BITS | self.corpus.leaves.take(chunks)
+        pairs: Ints = numbers.astype(np.int64) << _LEAF_BITS | self.corpus.leaves.take(chunks)
         pairs = distinct(np.sort(pairs if among is None else pairs[among.take(numbers)]))
         # The leaves under a tag are neighbours, so a document's pairs inside one tag now stand together.
         tags = tags_over.take(pairs & ((1 << _LEAF_BITS) - 1), axis=1)

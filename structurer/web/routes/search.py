@@ -75,19 +75,20 @@ _LISTS = {name for name, field in Search.model_fields.items() if get_origin(fiel
 
 
 class _SearchRoute(APIRoute):
-    """Gives the query string straight to `Search`. FastAPI would first inspect each field, at each request."""
+    """Gives the query string straight to `Search`. FastAPI would first inspect each field, at each request.
+
+    The endpoint's signature then serves OpenAPI alone: no dependency runs. The guard has checked the token.
+    """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         async def handle(request: Request) -> Response:
             given = request.query_params
+            values = {name: given.getlist(name) if name in _LISTS else given[name] for name in given}
             try:
-                query = Search.model_validate(
-                    {name: given.getlist(name) if name in _LISTS else given[name] for name in given}
-                )
+                query = Search.model_validate(values)
             except ValidationError as error:
-                raise RequestValidationError(
-                    [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
-                ) from None
+                faults = [fault | {"loc": ("query", *fault["loc"])} for fault in error.errors()]
+                raise RequestValidationError(faults) from None
             return await search(request.app.state.service, query)
 
         return handle
