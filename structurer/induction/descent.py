@@ -63,7 +63,8 @@ class Scatterer:
         rows = self.row_of_chunk[: len(labels)][labels == tag]
         members, start = np.unique(rows), np.full(self.counts.row_count, -1)
         start[members] = self.random.permutation(len(members)) % parts
-        return refine(self.counts, start, parts, self.random).labels[rows]
+        part_of_chunk: Ints = refine(self.counts, start, parts, self.random).labels[rows]
+        return part_of_chunk
 
 
 @dataclass(frozen=True)

@@ -189,7 +189,8 @@ def _shape_codes(tokens: Tokens) -> Ints:
     starts, sizes = tokens.piece_offsets[:-1, None], np.diff(tokens.piece_offsets)[:, None]
     leading = shapes[starts + np.minimum(np.arange(_SHAPED_PIECES), sizes - 1)]
     apart = np.hstack([shapes[starts], shapes[starts + sizes - 1], (2 * np.log2(1 + sizes)).astype(np.int64)])
-    return _FIRST_SHAPE_CODE + np.hstack([leading, apart + (np.arange(1, 4) << 32)])
+    codes: Ints = _FIRST_SHAPE_CODE + np.hstack([leading, apart + (np.arange(1, 4) << 32)])
+    return codes
 
 
 def _checksums(texts: Iterable[str]) -> Ints:
