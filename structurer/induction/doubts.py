@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, count_pairs, offsets_of, owners_of
+from structurer.arrays import Bools, Floats, Ints, count_pairs, offsets_of, owners_of
 from structurer.induction.entropy import Counts, refine, x_log_x
 from structurer.induction.ladder import Ladder
 from structurer.tags.tree import Cluster
@@ -15,6 +15,7 @@ _LEAST_AGREEMENT = 0.5
 
 _COMPARED_TEXTS = 1000
 _COMPARED_WORDS = 300
+_ODD_SHARE = 0.05
 _LEAST_TEXTS_OF_A_KIND = 10
 _KINDS_APART = 0.25
 """Of what it takes to name a text's kind, the share that one common word gives. Two languages give about 0.8."""
@@ -68,19 +69,16 @@ def mixture_notes(labels: Ints, tokens: Tokens) -> list[str]:
 
 def _two_kinds(tokens: Tokens) -> str:
     """Describes two groups of texts that differ even in their commonest words, if there are such."""
-    counts, words = _common_words(tokens)
-    if counts.row_count < 2 * _LEAST_TEXTS_OF_A_KIND or not len(counts.words):
+    if len(tokens.texts) < 2 * _LEAST_TEXTS_OF_A_KIND:
         return ""
+    counts, words, is_odd = _common_words(tokens)
     random = np.random.default_rng(0)
-    # From random halves the criterion misses a small kind, so one start holds the texts with fewest common words.
-    lengths = np.diff(tokens.token_offsets[tokens.chunk_offsets])[: counts.row_count]
-    commonness = counts.lengths / np.sqrt(lengths + 1)
-    starts = [commonness <= np.quantile(commonness, 0.05), *random.integers(2, size=(3, counts.row_count))]
-    for start in starts:
+    # From random halves the criterion misses a small kind.
+    for start in (is_odd.astype(np.int64), *random.integers(2, size=(3, counts.row_count))):
         partition = refine(counts, start, 2, random)
         sizes, uses = np.bincount(partition.labels, minlength=2), counts.by_cluster(partition.labels, 2)
-        entropy = -x_log_x(uses.sum(axis=0) / uses.sum()).sum()
-        by_chance = counts.word_count / uses.sum()
+        entropy = -x_log_x(uses.sum(axis=0) / max(uses.sum(), 1)).sum()
+        by_chance = counts.word_count / max(uses.sum(), 1)
         if sizes.min() >= _LEAST_TEXTS_OF_A_KIND and partition.information - by_chance > _KINDS_APART * entropy:
             few = int(sizes.argmin())
             lean = np.argsort(uses[:, 1 - few] / sizes[1 - few] - uses[:, few] / sizes[few], kind="stable")
@@ -89,17 +87,28 @@ def _two_kinds(tokens: Tokens) -> str:
     return ""
 
 
-def _common_words(tokens: Tokens) -> tuple[Counts, list[str]]:
-    """Which of the commonest words each of the first texts holds."""
+def _common_words(tokens: Tokens) -> tuple[Counts, list[str], Bools]:
+    """Which common words each of the first texts holds; those words; and the odd texts, which hold fewest of them.
+
+    The commonest words of the odd texts count too, or a small kind would have none.
+    """
     offsets, known = tokens.token_offsets[tokens.chunk_offsets[: _COMPARED_TEXTS + 1]], tokens.words
     texts, words = np.divmod(np.unique(owners_of(offsets) * len(known) + tokens.word_ids[: offsets[-1]]), len(known))
-    commonest = np.argsort(-np.bincount(words, minlength=len(known)), kind="stable")[:_COMPARED_WORDS]
+
+    def commonest_of(uses: Ints, count: int) -> Ints:
+        return np.argsort(-np.bincount(uses, minlength=len(known)), kind="stable")[:count]
+
+    commonest = commonest_of(words, _COMPARED_WORDS)
+    held, common = (np.bincount(texts, each, len(offsets) - 1) for each in (None, np.isin(words, commonest)))
+    shares = (common + 1) / (held + 1)
+    is_odd = shares <= np.quantile(shares, _ODD_SHARE)
+    commonest = np.union1d(commonest, commonest_of(words[is_odd[texts]], _COMPARED_WORDS // 3))
     places = np.full(len(known), -1)
     places[commonest] = np.arange(len(commonest))
     kept = places[words] >= 0
     rows, columns = offsets_of(np.bincount(texts[kept], minlength=len(offsets) - 1)), places[words[kept]]
     counts = Counts(rows, columns.astype(np.uint32), np.ones(len(columns), dtype=np.int32), len(commonest))
-    return counts, [known[word] for word in commonest]
+    return counts, [known[word] for word in commonest], is_odd
 
 
 def _groups_of_tags(labels: Ints, tokens: Tokens) -> int:

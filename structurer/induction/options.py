@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from numbers import Integral
 from pathlib import Path
 
-from structurer.errors import StructurerError, option
+from structurer.errors import StructurerError, option, whole_number
 from structurer.induction.flow import Rung
 from structurer.tags.tree import MAX_TAGS
 from structurer.text.chunking import Chunker, check_chunking
@@ -40,9 +39,9 @@ class FitOptions:
         check_chunking(self.split)
         # Plain values, so that they can be saved as JSON.
         plain = {
-            "tags": None if self.tags is None else _whole_number("tags", self.tags, 2, MAX_TAGS),
-            "rungs": _whole_number("rungs", self.rungs, 2, MAX_TAGS),
-            "seed": _whole_number("seed", self.seed, 0),
+            "tags": None if self.tags is None else whole_number(option("tags"), self.tags, 2, MAX_TAGS),
+            "rungs": whole_number(option("rungs"), self.rungs, 2, MAX_TAGS),
+            "seed": whole_number(option("seed"), self.seed, 0),
             "embeddings": None if self.embeddings is None else _embedding_model(self.embeddings),
         }
         for name, value in plain.items():
@@ -57,16 +56,6 @@ def _check_choice(parameter: str, value: object, choices: list[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         allowed = " or ".join(f"'{choice}'" for choice in choices)
         raise StructurerError(f"{option(parameter)} must be {allowed}, not {value!r}.")
-
-
-def _whole_number(parameter: str, value: object, least: int, most: int | None = None) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise StructurerError(f"{option(parameter)} must be a whole number, not {value!r}.")
-    number = int(value)
-    if number < least or (most is not None and number > most):
-        limits = f"{least} or more" if most is None else f"between {least} and {most}"
-        raise StructurerError(f"{option(parameter)} must be {limits}, not {number}.")
-    return number
 
 
 def _embedding_model(model: object) -> str:
