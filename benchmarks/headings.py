@@ -2,7 +2,6 @@
 
 import argparse
 import random
-import re
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
@@ -89,12 +88,12 @@ def restyled(restyling):
 
 
 def is_named_by_headings(corpus):
-    """Whether every leaf that has headings bears the words of one, or its first words."""
+    """Whether every leaf that has headings bears the words of one."""
     known = corpus.card.partitions.headings
     for leaf in corpus.tree.leaves:
         own = [words_of(known[number - 1]) for partition, number in leaf.clusters if partition == HEADINGS]
-        name = words_of(re.sub(r"-\d+$", "", leaf.name))
-        if own and not any(words[: len(name)] == name for words in own):
+        name = words_of(leaf.name)
+        if own and name not in [[word for word in words if not word.isdigit()] for words in own]:
             return False
     return True
 

@@ -26,6 +26,8 @@ _OVERLAP = 2
 """What the share of the rarer heading's texts that hold both counts against them."""
 _SIDE_BY_SIDE = 0.3
 """From this share on, they never mean the same."""
+_FEW_MEETINGS = 2
+"""Nor do they if they meet in this many more texts than half of those that chance would give."""
 _SUBJECT = 0.5
 """The share of its text's mean section that is taken from a section, as that is the subject and not the field."""
 _LEAST_FIELD = 0.04
@@ -88,14 +90,14 @@ class Groups:
         counted, shape = numbers >= 0, (size, len(tokens.texts))
         self._holds = count_pairs(numbers[counted], documents[counted], shape) > 0
         self._headed_texts = int(self._holds[:known].any(axis=0).sum())
-        self._heading_texts = self._holds[:known].sum(axis=1)
+        self.heading_texts = self._holds[:known].sum(axis=1)
         self._meetings = self._holds.astype(np.int32) @ self._holds.T.astype(np.int32)
         self._is_claimed = np.zeros(known, dtype=np.bool_)
 
         filled = counted & ~tokens.is_heading
         self._words = np.bincount(numbers[filled], np.diff(tokens.token_offsets)[filled], size)
         has_text = count_pairs(numbers[filled], documents[filled], shape) > 0
-        self.is_bare = has_text[:known].sum(axis=1) <= 0.2 * self._heading_texts
+        self.is_bare = has_text[:known].sum(axis=1) <= 0.2 * self.heading_texts
         """Whether a heading is nearly always followed at once by another."""
         self._products, self._pairs = _centred_products(tokens, bags, np.where(filled, numbers, -1), size)
         self._wording = np.pad(wording_likeness(headings.known, headings.known), (0, size - known))
@@ -125,14 +127,14 @@ class Groups:
         """Commonest first, each heading joins the group that it fits best, or starts one. Claimed ones stay apart."""
         placed = list(claimed)
         self._is_claimed[placed] = True
-        waiting = [int(h) for h in np.argsort(-self._heading_texts, kind="stable") if h not in claimed]
+        waiting = [int(h) for h in np.argsort(-self.heading_texts, kind="stable") if h not in claimed]
         waiting = [heading for heading in waiting if not self.is_bare[heading]]
         while waiting:
             heading = waiting.pop(0)
             scores = self._sameness(heading, placed)
             # Of two that stand side by side, only the one that fits a group better may join it.
             for rival in waiting:
-                if 2 * self._meetings[heading, rival] > self._heading_texts[heading]:
+                if 2 * self._meetings[heading, rival] > self.heading_texts[heading]:
                     scores[self._sameness(rival, placed) > scores] = -np.inf
             if placed and scores.max() >= _SAME:
                 self._merge(placed[int(scores.argmax())], heading)
@@ -213,7 +215,9 @@ class Groups:
     def _sameness(self, group: int, others: list[int]) -> Floats:
         meetings = self._meetings[group, others]
         overlap = meetings / self._rarer_texts(group, others)
-        return np.where(overlap < _SIDE_BY_SIDE, self._likeness(group, others) - _OVERLAP * overlap, -np.inf)
+        by_chance = self._meetings[group, group] * self._meetings[others, others] / max(self._headed_texts, 1)
+        avoid_each_other = (overlap < _SIDE_BY_SIDE) & (meetings < _FEW_MEETINGS + by_chance / 2)
+        return np.where(avoid_each_other, self._likeness(group, others) - _OVERLAP * overlap, -np.inf)
 
     def _relatedness(self, group: int, others: list[int]) -> Floats:
         """Relatives are alike, or follow each other, or stand in for each other between the same neighbours."""

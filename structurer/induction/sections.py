@@ -33,6 +33,7 @@ _SELDOM_GOVERNED = 0.35
 """No heading names a cluster if it stands under headings less than this share of the times that it could."""
 _ROUNDS = 3
 _FINISHING_ROUNDS = 8
+_NEARLY_AS_COMMON = 0.7
 _MOST_NAME_WORDS = 4
 
 
@@ -52,9 +53,9 @@ def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) ->
         governing = np.where(guided.is_released, -1, field_of_heading)
         model = _with_fields(model, tokens, guided.size, governing, guided.labels, guided.is_fixed)
         model = with_guide_notes(model, tree, guided.anchors, model.field_posteriors(tokens).argmax(axis=1))
-        tree = _with_headings(tree, field_of_heading, headings.known, groups.is_bare)
+        tree = _with_headings(tree, field_of_heading, headings, groups.heading_texts)
     else:
-        tree = _with_headings(_tree(model, tokens, fields, groups), field_of_heading, headings.known, groups.is_bare)
+        tree = _with_headings(_tree(model, tokens, fields, groups), field_of_heading, headings, groups.heading_texts)
         tree = _with_named_parents(tree, np.bincount(fields, np.diff(tokens.token_offsets), len(tree.leaves)))
     summary = replace(model.summary, cut=len(tree.leaves), notes=(*model.summary.notes, _note(tokens, headings.known)))
     return _completed(replace(model, summary=summary), tree, tokens, wanted or 2)
@@ -185,16 +186,18 @@ def _opens_texts(tokens: Tokens, members: Bools) -> bool:
     return bool(2 * (members & tokens.is_preamble).sum() > (members & tokens.is_in_headed_text).sum())
 
 
-def _with_headings(tree: Tree, field_of_heading: Ints, known: tuple[str, ...], is_bare: Bools) -> Tree:
-    """Each leaf with its headings' clusters and, unless it has a name, that of its commonest heading."""
+def _with_headings(tree: Tree, field_of_heading: Ints, headings: Headings, texts: Ints) -> Tree:
+    """Each leaf with its headings' clusters and, unless it has a name, that of one of its commonest headings."""
     taken = {*RESERVED_TAGS, *(tag.name for tag in tree.tags)}
 
     def completed(tag: Tag) -> list[Tag]:
         own, name = np.flatnonzero(field_of_heading == tag.id - 1).tolist(), tag.name
         if own and not name:
-            names = [_name_of(known[heading]) for heading in sorted(own, key=lambda heading: is_bare[heading])]
-            short = [name for name in names[:2] if name.count("-") < _MOST_NAME_WORDS]
-            name = next((name for name in (*short, *names) if name not in taken), unused_name(names[0], taken))
+            outer = [heading for heading in own if headings.inside.get(heading + 1, 0) - 1 not in own] or own
+            common = [heading for heading in outer if texts[heading] >= _NEARLY_AS_COMMON * texts[outer].max()]
+            common.sort(key=lambda heading: (len(words_of(headings.known[heading])), -texts[heading]))
+            names = [_name_of(headings.known[heading]) for heading in (*common, *own)]
+            name = next((name for name in names if name not in taken), unused_name(names[0], taken))
             taken.add(name)
         return [replace(tag, name=name, clusters=(*tag.clusters, *(Cluster(HEADINGS, number + 1) for number in own)))]
 
@@ -210,7 +213,7 @@ def _with_named_parents(tree: Tree, sizes: Ints) -> Tree:
         if not all(leaf.name for leaf in largest):
             continue
         one, other = (leaf.name.split("-") for leaf in parent.leaves if leaf in largest)
-        shared = "-".join(word for word in one if word in other and len(word) > 3)
+        shared = "-".join(word for word in one if word in other and len(word) > 4)
         both, group = "-".join([*one, *other]), f"{largest[0].name}-group"
         is_even = sizes[largest[0].id - 1] < 4 * sizes[largest[1].id - 1]
         proposals = [shared, both] if is_even and len(one) + len(other) < _MOST_NAME_WORDS else [shared]
@@ -221,7 +224,7 @@ def _with_named_parents(tree: Tree, sizes: Ints) -> Tree:
 
 
 def _name_of(heading: str) -> str:
-    words = words_of(heading, fold_case)
+    words = [word for word in words_of(heading, fold_case) if not word.isdigit()]
     return xml_name(("" if all(map(is_unspaced, words)) else "-").join(words))
 
 

@@ -29,6 +29,9 @@ _COMMON = 0.05
 """The share of the texts that a common heading stands in."""
 _LEAST_HEADED = 0.1
 """Headings are a habit of the corpus if common ones divide this share of its texts."""
+_LEAST_FAINT = 0.01
+_MOST_FAULTS = 0.15
+"""The share of its uses in which a faint heading may behave as an item does."""
 _LEAST_OUTERMOST = 0.25
 """A heading that stands inside no other in this share of its texts is a top one."""
 _LEAST_INNER_TEXT = {False: 0.01, True: 0.05}
@@ -36,6 +39,7 @@ _LEAST_INNER_TEXT = {False: 0.01, True: 0.05}
 _LONGEST_PREAMBLE = 2.5
 """In mean section lengths. Labels that start later than this list the parts of one field, not the text's fields."""
 
+_SPACE = re.compile(r"\s*")
 _DIGITS = re.compile(r"\d+")
 _VALUE = re.compile(r"[^\r\n]{1,50}(?<![.!?:,。])(?=\r?\n\s*+(?![-–*+•·\da-zà-ÿ]))")
 
@@ -106,6 +110,8 @@ def learn_headings(bodies: Sequence[Body], wanted: Iterable[str] = ()) -> Headin
     """The headings by which a corpus divides its texts, if it does. The `wanted` ones count wherever they occur."""
     texts = [(body.text, find_candidates(body, ())) for body in bodies]
     asked = set(map(heading_key, wanted))
+    ordinary = _ordinary_text(texts) - asked
+    texts = [(text, [each for each in candidates if each.key not in ordinary]) for text, candidates in texts]
     # Texts that set their headings apart are the better witnesses: they show which labels are only inner ones.
     for set_apart in (True, False):
         uses, headed_text = _count_uses(texts, asked, set_apart)
@@ -127,6 +133,42 @@ def learn_headings(bodies: Sequence[Body], wanted: Iterable[str] = ()) -> Headin
     numbers = {key: number for number, key in enumerate(keys[:MAX_HEADINGS], start=1)}
     inside = {numbers[key]: numbers[outer] for key in numbers if key in inner and (outer := uses[key].outer) in numbers}
     return Headings(tuple(uses[key].spelling for key in numbers), inside, len(present))
+
+
+def _ordinary_text(texts: list[tuple[str, list[Candidate]]]) -> set[str]:
+    """The keys of the faint candidates that prove to be list items or short sentences.
+
+    A heading has text on both sides, so it seldom touches another heading or the end, and it stands once in a text.
+    """
+    places: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for number, (_, candidates) in enumerate(texts):
+        for place, candidate in enumerate(candidates):
+            places[candidate.key].append((number, place))
+    faint = {key for key, own in places.items() if 2 * sum(texts[n][1][p].is_faint for n, p in own) > len(own)}
+    proven = {key for key, own in places.items() if len(own) >= _LEAST_TEXTS} - faint
+
+    def touches(number: int, place: int) -> bool:
+        text, candidates = texts[number]
+        own, before, after = candidates[place], candidates[max(place - 1, 0) : place], candidates[place + 1 : place + 2]
+        following = next((each.start for each in after if each.key in proven), len(text))
+        # The first line may be a title.
+        preceding = next((each.end for each in before if each.key in proven and each.start), None)
+        is_last = _SPACE.fullmatch(text, own.end, following) is not None
+        return is_last or (preceding is not None and _SPACE.fullmatch(text, preceding, own.start) is not None)
+
+    for key in sorted(faint, key=lambda key: (-len(places[key]), key)):
+        own, holders = places[key], len({number for number, _ in places[key]})
+        if holders < max(_LEAST_TEXTS, _LEAST_FAINT * len(texts)):
+            continue
+        faults = len(own) - holders + sum(touches(*use) for use in own)
+        text, first = texts[own[0][0]][0], texts[own[0][0]][1][own[0][1]]
+        if first.look.is_run_in:
+            spelling = text[first.start : first.end]
+            if sum(spelling in other for other, _ in texts) > (1 + _MOST_FAULTS) * holders:
+                continue  # It is mostly a sentence among others.
+        if faults <= _MOST_FAULTS * len(own):
+            proven.add(key)
+    return faint - proven
 
 
 def _count_uses(

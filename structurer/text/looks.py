@@ -22,9 +22,8 @@ RUN_INTO_PARAGRAPH = 2
 _LINE = re.compile(r"\S[^\r\n]*")
 _RULE = re.compile(r"[ \t]*\r?\n[ \t]*([-=~_*])\1{2,}[ \t]*(?=[\r\n]|$)")
 _HASHES = re.compile(r"(#{1,6})[ \t]+\S")
-_FRAMED = re.compile(
-    r"(\*\*|__|={2,6}|-{2,}|【|■|◆)[ \t]*(?=[^\W_])[^*=】■◆\r\n]{1,80}?(?:\1|】)[*=-]*+(?:[ \xa0]?[:：])?"
-)
+_FRAMED = re.compile(r"(\*\*|__|={2,6}|-{2,}|■|◆)[ \t]*(?=[^\W_])[^*=■◆\r\n]{1,80}?\1[*=-]*+(?:[ \xa0]?[:：])?")
+_BRACKETED = re.compile(r"【[^】\r\n]{1,30}】[:：]?")
 _ITEM = re.compile(r"[-–—*+•▪●◦►➢✓✔·>|]")
 _LIST_ITEM = re.compile(rf"{_ITEM.pattern}|\d\d?[.)]\s")
 _NUMBERING = re.compile(
@@ -89,6 +88,7 @@ def find_candidates(body: Body, known: Container[str]) -> list[Candidate]:
     starts = [block.start for block in unfit]
     item_starts = {block.start for block in unfit if block.kind == BlockKind.ITEM}
     found = [*marked_candidates(body), *_lines(text, item_starts, known), *_labels(text, known)]
+    found += [_candidate(text, *bracketed.span(), PLAIN) for bracketed in _BRACKETED.finditer(text)]
     kept: list[Candidate] = []
     for candidate in sorted(found, key=lambda candidate: (candidate.start, candidate.rank, -candidate.end)):
         block = bisect_right(starts, candidate.start) - 1
@@ -160,7 +160,7 @@ def marked_candidates(body: Body) -> Iterator[Candidate]:
 def _lines(text: str, item_starts: Container[int], known: Container[str]) -> Iterator[Candidate]:
     """Headings that fill a line or open one."""
     lines = [(line.start(), line.group().rstrip()) for line in _LINE.finditer(text)]
-    after_heading = after_fragment = False
+    after_heading = after_fragment = after_lone_fragment = False
     for number, (start, line) in enumerate(lines):
         end, found = start + len(line), None
         is_fragment = _is_fragment(line)
@@ -172,16 +172,18 @@ def _lines(text: str, item_starts: Container[int], known: Container[str]) -> Ite
             found = _candidate(text, start, start + framed.end(), _BOLD)
         elif _ITEM.match(line):
             pass
-        elif is_fragment and number + 1 < len(lines):
+        elif is_fragment and number + 1 == len(lines):
+            found = _candidate(text, start, end, PLAIN, is_faint=True) if number else None
+        elif is_fragment:
             next_start, next_line = lines[number + 1]
             leads_list = next_start in item_starts or bool(_ITEM.match(next_line))
-            hugs_its_text = _breaks_before(text, start) > _gap_after(text, end)
+            hugs_its_text = _breaks_before(text, start) > _gap_after(text, end) and not after_lone_fragment
             # One of a run of short lines is an item, and one right under a heading is what that heading is about.
-            starts_run = not (after_heading or after_fragment or line[0].islower())
+            starts_run = not (after_heading or after_fragment)
             if line[-1] in ":：" or line.isupper() or leads_list or (hugs_its_text and not line[0].islower()):
                 found = _candidate(text, start, end, PLAIN)
-            elif starts_run or (known and heading_key(line) in known):
-                stands_alone = _breaks_before(text, start) > 1 and not _is_fragment(next_line)
+            elif not line[0].islower() or heading_key(line) in known:
+                stands_alone = starts_run and _breaks_before(text, start) > 1 and not _is_fragment(next_line)
                 found = _candidate(text, start, end, PLAIN, is_faint=not stands_alone)
         elif lead := _LEAD.match(line):
             found = _candidate(text, start, start + lead.end(), PLAIN, is_faint=True)
@@ -191,8 +193,9 @@ def _lines(text: str, item_starts: Container[int], known: Container[str]) -> Ite
         if found:
             yield found
         # A text's first line may be its title, which stands right above the first heading.
-        after_heading = found is not None and not found.look.is_run_in and number > 0
+        after_heading = found is not None and not found.look.is_run_in and not found.is_faint and number > 0
         after_fragment = is_fragment and number > 0
+        after_lone_fragment = after_fragment and _breaks_before(text, start) > 1
 
 
 def _is_fragment(line: str) -> bool:

@@ -1,3 +1,4 @@
+import random
 from itertools import pairwise
 
 import pytest
@@ -71,6 +72,7 @@ def test_headings_govern_their_sections_in_every_style(section):
     [
         (("Обязанности", "Требования", "Условия"), "{H}: {text} "),
         (("岗位职责", "任职要求", "福利待遇"), "{n}、{h}：{text}\n"),
+        (("职位描述", "任职要求", "福利待遇"), "【{h}】{text}"),
         (("仕事内容", "応募資格", "待遇"), "【{h}】{text}\n"),
         (("المهام", "المتطلبات", "المزايا"), "{h}:\n{text}\n"),
         (("Qui sommes-nous ?", "Vos missions", "Profil recherché"), "{h}\n{text}\n\n"),
@@ -111,6 +113,25 @@ def test_the_last_section_ends_with_its_list():
     text = "Rooms\n- twin\n- single\n\nAll are quiet.\n\nMeals\n- tea\n- toast\n\nWe hope to see you."
     found = governed(learnt(corpus("{h}\n{text}\n\n")), Body(text))
     assert [heading for _, heading in found] == ["rooms"] * 3 + ["meals"] * 2 + [""]
+
+
+@pytest.mark.parametrize(("gap", "between_items"), [("\n", "\n"), ("\n\n", "\n\n"), ("\n\n", "\n")])
+def test_recurring_items_with_no_bullets_are_told_from_their_headings(gap, between_items):
+    items = {"Rooms": "Safe|Balcony|Minibar|Desk|Bath|Sofa", "Meals": "Tea|Toast|Eggs|Soup|Fruit|Cake"}
+    items |= {"Sport": "Tennis|Golf|Yoga|Pool|Gym|Darts"}
+    chance = random.Random(0)
+
+    def text():
+        return gap.join(h + gap + between_items.join(chance.sample(own.split("|"), 3)) for h, own in items.items())
+
+    assert sorted(learnt([Body("Our inn.\n\n" + text()) for _ in range(60)]).headings.known) == sorted(items)
+
+
+def test_short_sentences_that_recur_are_no_headings():
+    chance = random.Random(0)
+    stock = ["Great location.", "Highly recommended.", "Very clean.", "Nice host."]
+    texts = (f"{chance.choice(stock)} It was stay {n}. {' '.join(chance.sample(stock, 2))}" for n in range(60))
+    assert not learnt([*map(Body, texts)]).knows_headings
 
 
 def test_short_items_are_not_headings():
