@@ -7,6 +7,7 @@ import numpy as np
 from structurer.arrays import Bools, Floats, Ints, count_pairs, offsets_of, owners_of
 from structurer.induction.entropy import Counts, refine, x_log_x
 from structurer.induction.ladder import Ladder
+from structurer.induction.options import Method
 from structurer.tags.tree import Cluster
 from structurer.text.tokens import Tokens
 
@@ -33,7 +34,7 @@ def doubts_about(ladder: Ladder) -> dict[str, str]:
         was_retried = clusters <= len(ladder.retried) + 1
         agreements = _agreements(rung.labels, clusters, ladder.retried) if was_retried else np.ones(clusters)
         for number, (confidence, agreement) in enumerate(zip(rung.confidence, agreements, strict=True), start=1):
-            reasons = []
+            reasons = [f"{ladder.fault}."] if ladder.fault and ladder.method == Method.CONTEXT else []
             if confidence < _LEAST_CONFIDENCE:
                 reasons.append(f"Its chunks have a mean confidence of only {confidence:.0%}.")
             if agreement < _LEAST_AGREEMENT:

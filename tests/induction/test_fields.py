@@ -135,7 +135,15 @@ def test_context_says_when_it_finds_nothing_and_doubts_its_tags():
     summary, *_ = fitted(texts, method="context", tags=4, rungs=4)
     assert summary.method == "context"
     assert "may mean nothing" in summary.notes[0]
-    assert any("mean confidence of only" in summary.doubts.get(f"P4.{number}", "") for number in range(1, 5))
+    assert all("little sign of recurring fields" in summary.doubts[f"P4.{number}"] for number in range(1, 5))
+
+
+def test_a_tag_of_low_confidence_is_doubted():
+    random = Random(0)
+    texts = [sentence(random, words_of_field(0, 6), 12) for _ in range(60)]
+    summary, labels, percents = fitted(texts, method="paper", tags=6, rungs=6)
+    assert percents[labels == 0].mean() < 45
+    assert "mean confidence of only" in summary.doubts["P6.1"]
 
 
 def test_a_tag_that_a_second_search_does_not_find_is_doubted():
