@@ -20,7 +20,7 @@ from structurer.files import FORMAT_VERSION
 FORMATS = Path(__file__).parent / "formats"
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_folder_of_each_format_opens_whole(version, tmp_path, exported):
     corpus = structurer.open_corpus(shutil.copytree(FORMATS / str(version), tmp_path / "old"))
     xml = (FORMATS / f"{version}.xml").read_bytes()
@@ -38,14 +38,23 @@ def test_a_folder_of_each_format_opens_whole(version, tmp_path, exported):
     assert [leaf.name for leaf in structurer.undo_edit(corpus).tree.leaves] == ["place", "basic", "options"]
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_folder_of_each_format_keeps_its_tags_when_written_to(version, tmp_path):
     corpus = structurer.open_corpus(shutil.copytree(FORMATS / str(version), tmp_path / "old"))
     before = {document.id: chunks for document, chunks in corpus.tagged()}
-    gone, _ = next(corpus.tagged())
+    *_, gone = corpus.store.documents()  # One that taught the model no word, so that none is forgotten.
     corpus = structurer.add(structurer.remove(corpus, gone.id), [gone]).corpus
     assert {document.id: chunks for document, chunks in corpus.tagged()} == before
     assert json.loads((corpus.folder.path / "structurer.json").read_text())["format"] == FORMAT_VERSION
+
+
+def test_a_folder_of_format_3_keeps_its_headings_and_its_source(tmp_path):
+    corpus = structurer.open_corpus(shutil.copytree(FORMATS / "3", tmp_path / "old"))
+    document, chunks = next(corpus.tagged())
+    assert [document.text[chunk.start : chunk.end] for chunk in chunks if chunk.is_heading] == ["Setting", "Rates"]
+    assert corpus.store.arrivals().tolist() == [Arrival.BUILT] * 4 + [Arrival.ADDED]
+    structurer.export(structurer.remove(corpus, "synthetic-cœur"), tmp_path / "source", "source")
+    assert (tmp_path / "source" / "leaflets.xml").read_text(encoding="utf-8").count("<leaflet ") == 4
 
 
 def files_of(folder):
