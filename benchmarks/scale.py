@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from argparse import ArgumentParser
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -65,13 +66,16 @@ def run(checkout, scratch, arguments, output=subprocess.DEVNULL):
     with (scratch / "notes.txt").open("w+") as notes:
         start = time.perf_counter()
         environment = os.environ | {"PYTHONPATH": str(checkout)}
-        process = psutil.Popen(command, cwd=scratch, env=environment, stdout=output, stderr=notes)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-            with suppress(psutil.TimeoutExpired):
-                process.wait(0.1)
-        seconds = time.perf_counter() - start
+        process = subprocess.Popen(command, cwd=scratch, env=environment, stdout=output, stderr=notes)
+        tree = psutil.Process(process.pid)
+        # Listing the processes takes a core from the command, so it is done seldom.
+        with ThreadPoolExecutor(1) as thread:
+            end = thread.submit(lambda: (process.wait(), time.perf_counter()))
+            while not end.done():
+                with suppress(psutil.Error):
+                    peak = max(peak, sum(each.memory_info().rss for each in (tree, *tree.children(recursive=True))))
+                wait([end], max(0.05, min((time.perf_counter() - start) / 10, 0.5)))
+        seconds = end.result()[1] - start
         if process.returncode:
             notes.seek(0)
             raise SystemExit(f"Failed in {checkout}: {' '.join(arguments)}\n{notes.read()}")
