@@ -29,6 +29,8 @@ _Task = TypeVar("_Task")
 _Result = TypeVar("_Result")
 
 _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+_KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 28), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
+"""Else glibc gives a task's arrays back to the system, and the next task faults their pages in again."""
 
 
 class Workers:
@@ -68,7 +70,7 @@ def started_workers(most: int, module: str) -> Iterator[Workers]:
     from loky import ProcessPoolExecutor
 
     with TemporaryDirectory(prefix="structurer-", ignore_cleanup_errors=True) as scratch:
-        limits = dict.fromkeys(_THREAD_LIMITS, "1")
+        limits = dict.fromkeys(_THREAD_LIMITS, "1") | _KEEP_MEMORY
         pool = ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(), scratch, module), env=limits)
         try:
             pool.submit(int)  # The first task starts them all.

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, owners_of, positions_of
+from structurer.arrays import Floats, Ints, positions_of
 from structurer.induction.chain import Decoding, decode_with_returns
 from structurer.induction.entropy import Counts
 from structurer.induction.evidence import entry_evidence, weigh
@@ -32,7 +32,7 @@ class Batch:
     @cached_property
     def scales(self) -> Floats:
         """Features are far from independent, so the evidence of a long chunk is scaled down."""
-        lengths = np.bincount(owners_of(self.bags.rows), self.bags.shares, self.bags.chunk_count)
+        lengths = weigh(self.bags, self.bags.shares, np.ones((self.bags.feature_count, 1), dtype=np.float32))[:, 0]
         return (TEMPER / np.maximum(lengths, 1) ** TEMPER_EXPONENT).astype(np.float32)
 
     @cached_property

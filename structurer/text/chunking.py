@@ -79,8 +79,13 @@ def _append_pieces(bounds: list[tuple[int, int]], text: str, start: int, end: in
     """The chunks of `text[start:end]`."""
     earlier, scanned = len(bounds), start
     for cut in chain(cuts, [end]):
+        piece = text[start:cut].lstrip()
+        # Most pieces start with a word, and end at their cut.
+        if piece[:1].isalpha() and len(piece) <= MAX_CHUNK_CHARACTERS and not piece[-1].isspace():
+            bounds.append((cut - len(piece), cut))
+            start = cut
         # Marks with no word among them stay with a neighbour.
-        if _LETTER_OR_DIGIT.search(text, scanned, cut):
+        elif _LETTER_OR_DIGIT.search(text, scanned, cut):
             _append_trimmed(bounds, text, start, cut)
             start = cut
         scanned = cut

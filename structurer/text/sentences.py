@@ -104,7 +104,7 @@ def sentence_cuts(
                     share = openers.get(fold(word)) if openers else None
                     cut = start if share and _ends_before_opener(_token_before(text, start), share) else 0
             case "stop":
-                cut = end if _stop_ends_sentence(text, candidate, last_cut) else 0
+                cut = end if end < last and _stop_ends_sentence(text, candidate, last_cut) else 0
             case "line":
                 cut = end if _break_ends_chunk(text, candidate, line_start, last_cut, wrap_width) else 0
                 line_start = end

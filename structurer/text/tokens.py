@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -14,7 +14,7 @@ from structurer.arrays import Bools, Floats, Ints, offsets_of, owners_of, ranges
 from structurer.text.chunking import Chunker
 from structurer.text.document import Block, BlockKind, Body
 from structurer.text.headings import Section
-from structurer.text.words import WORD, fold
+from structurer.text.words import fold, spellings_in
 
 _DIGITS = re.compile(r"\d+")
 _BULLET = re.compile(r"[•▪●◦■►➢✓✔·]|[-–*+] ?[^\W\d]|\d\d?[.)] ")
@@ -211,35 +211,39 @@ def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int
     """Tokenise texts whose chunk bounds are known."""
     # Splitting at spaces is many times faster than matching words, so only each distinct piece is matched.
     pieces: dict[str, int] = defaultdict(count().__next__)
-    number_of = pieces.__getitem__
-    piece_ids: list[int] = []
-    piece_offsets = [0]
-    for text, text_bounds in zip(texts, bounds, strict=True):
-        for start, end in text_bounds:
-            piece_ids += map(number_of, text[start:end].split())
-            piece_offsets.append(len(piece_ids))
+    piece_counts: list[int] = []
+
+    def pieces_by_chunk() -> Iterator[list[str]]:
+        for text, text_bounds in zip(texts, bounds, strict=True):
+            for start, end in text_bounds:
+                own = text[start:end].split()
+                piece_counts.append(len(own))
+                yield own
+
+    used = np.fromiter(map(pieces.__getitem__, chain.from_iterable(pieces_by_chunk())), np.int64)
+    piece_offsets = offsets_of(piece_counts)
 
     spellings: dict[str, int] = defaultdict(count().__next__)
-    piece_words = [[piece] if piece.isascii() and piece.isalnum() else WORD.findall(piece) for piece in pieces]
+    piece_words = [[piece] if piece.isascii() and piece.isalnum() else spellings_in(piece) for piece in pieces]
     piece_spellings = np.fromiter(map(spellings.__getitem__, chain.from_iterable(piece_words)), np.int64)
     piece_sizes = np.fromiter(map(len, piece_words), np.int64)
-    used = np.fromiter(piece_ids, np.int64, len(piece_ids))
+    used_sizes = piece_sizes.take(used)
 
     words, word_of_spelling = _sorted_numbering([fold(spelling) for spelling in spellings])
     chunk_count = len(piece_offsets) - 1
     return Tokens(
         texts=texts,
         chunk_offsets=offsets_of([len(text_bounds) for text_bounds in bounds]),
-        token_offsets=offsets_of(piece_sizes[used])[piece_offsets],
+        token_offsets=offsets_of(used_sizes)[piece_offsets],
         bounds=np.fromiter(chain.from_iterable(chain.from_iterable(bounds)), np.int64).reshape(-1, 2),
-        spelling_ids=piece_spellings[ranges(offsets_of(piece_sizes)[used], piece_sizes[used])],
+        spelling_ids=piece_spellings.take(ranges(offsets_of(piece_sizes).take(used), used_sizes)),
         spellings=list(spellings),
         word_of_spelling=word_of_spelling,
         words=words,
         pieces=list(pieces),
         piece_sizes=piece_sizes,
         piece_ids=used,
-        piece_offsets=np.array(piece_offsets, dtype=np.int64),
+        piece_offsets=piece_offsets,
         blocks=[()] * len(texts),
         is_heading=np.zeros(chunk_count, dtype=np.bool_),
         heading_numbers=np.zeros(chunk_count, dtype=np.uint8),

@@ -59,8 +59,13 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFC", bare.translate(_PLAIN_LETTERS)) or word
 
 
+def spellings_in(text: str) -> list[str]:
+    """The words as they are written."""
+    return (_ASCII_WORD if text.isascii() else WORD).findall(text)
+
+
 def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
-    return [folding(word) for word in WORD.findall(text)]
+    return [folding(word) for word in spellings_in(text)]
 
 
 def find_words(text: str, start: int, end: int) -> Iterator["re.Match[str] | regex.Match[str]"]:
