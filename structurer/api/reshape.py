@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from structurer.api.edit import locked, saved
-from structurer.arrays import Ints, positions_of
+from structurer.arrays import Ints
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.model_file import card_of
 from structurer.corpus.sample import FITTED_CHUNKS, first_documents, holders_of
 from structurer.corpus.splits import Splitting, recorded_splits
 from structurer.errors import StructurerError, option, whole_number
-from structurer.induction.flow import grow_tree
 from structurer.induction.splitting import name_new_tags
+from structurer.induction.trees import grow_tree
 from structurer.reporting import SILENT, Reporter
 from structurer.tags import edits
 from structurer.tags.carrying import drafts_of, leaves_within, spare_ids
@@ -92,9 +92,7 @@ def recut_tags(corpus: Corpus | str | Path, leaves: int, *, reporter: Reporter =
             return LeafFinder(tree, tags.card.partitions).leaves(clusters)
 
         ladder = [clusters[:, column].astype(np.int64) - 1 for column in range(leaves - 1)]
-        tree = grow_tree(
-            ladder, tokens.chunk_weights, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets))
-        )
+        tree = grow_tree(ladder, tokens, corpus.card.summary.method)
         old_leaves = leaves_in(tags.tree)
         for number, old in enumerate(tags.tree.leaves):
             if is_merger(old.clusters) and tags.is_named(old):

@@ -14,6 +14,8 @@ from structurer.induction.taggers import POSITION_BANDS, Batch, ContextTagger, s
 POSITION_STRENGTH = 0.3
 _SMALL_TAG = 0.02
 """Of the mean tag's size: what `balance` adds to every tag, so that an empty one gains a finite amount."""
+_LEAST_KEPT = 0.6
+"""The share of its chunks that finishing must leave each tag."""
 # A model that learnt from its own tags is far too sure of them.
 _SOFTENING = 0.23
 
@@ -102,9 +104,13 @@ class Context:
             entry_weights=np.zeros((cues.feature_count, state.tags), dtype=np.float32),
             softening=np.array(_SOFTENING * sureness(self._document_count), dtype=np.float32),
         )
-        for _ in range(finishing_rounds):
+        least_sizes = _LEAST_KEPT * np.bincount(state.labels, minlength=state.tags)
+        for done in range(finishing_rounds):
             evidence = uses.held_out_evidence(self.scales)
             decoding = tagger.decode_evidence(evidence, self.chunks, self.weights, self.fixed)
+            # Where the words say little, the chain hands the small tags' chunks to the large ones, round by round.
+            if done > 1 and (np.bincount(decoding.posteriors.argmax(axis=1), minlength=state.tags) < least_sizes).any():
+                break
             state = State.after(decoding)
             uses = self._uses(state)
             tagger = replace(

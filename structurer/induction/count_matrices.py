@@ -10,7 +10,8 @@ from scipy import sparse
 from structurer.arrays import Ints
 from structurer.errors import StructurerError
 from structurer.induction.entropy import Counts, Partition, best_of_starts, entropy_ladder
-from structurer.induction.flow import Rung, grow_tree, measure_rungs, stable_cut
+from structurer.induction.flow import Rung, measure_rungs, stable_cut
+from structurer.induction.trees import tree_of_sources
 from structurer.tags.tree import Tree
 
 _LARGEST_COUNT = 2**31 - 1
@@ -30,7 +31,7 @@ class Hierarchy:
         if top not in self.labels:
             raise StructurerError(f"This ladder has from 2 to {max(self.labels)} clusters, not {top}.")
         ladder = [self.labels[rung][self.labels[rung] >= 0] for rung in range(2, top + 1)]
-        tree = grow_tree(ladder, np.ones(len(ladder[0])), ladder[-1] / top)
+        tree = tree_of_sources(ladder, np.ones(len(ladder[0])), ladder[-1] / top)
         names = {t.id: f"group-{t.id - top}" if t.children else f"cluster-{t.id - 1}" for t in tree.tags}
         return tree.renamed(names)
 

@@ -27,10 +27,13 @@ _FIRST_ROUNDS = 14
 _SCATTERED_BALANCE = 0.3
 _BALANCE = 0.1
 _COMPARED_FEATURES = 3000
-_LEAST_COST = 0.22
+_LEAST_COST = 0.3
 """Of the dearer of the last two joins."""
 _MOST_OVERLAP = 0.12
 _LEAST_COVERAGE = 0.5
+_LARGEST_FIELD = 0.4
+"""A tag with a larger share of the words often holds several fields."""
+_MOST_TO_DIVIDE_IT = 8
 
 
 class Join(NamedTuple):
@@ -41,6 +44,8 @@ class Join(NamedTuple):
     """The share of the smaller tag that could as well be the other."""
     coverage: float
     """The share of the documents that hold the rarer tag."""
+    largest: float
+    """The share of the words that the rung's largest tag holds."""
 
 
 class Landing(NamedTuple):
@@ -107,6 +112,7 @@ def field_cut(joins: Sequence[Join]) -> int:
     """For the joins of P2, P3 …, the highest rung whose join would lose a field.
 
     A main field is dear to join. A small one is cheap, but it is seldom taken for its partner, and most texts have it.
+    The cut then goes on a little, while one tag holds too much.
     """
     dear = _LEAST_COST * max((join.cost for join in joins[:2]), default=0)
     losing = [
@@ -114,7 +120,10 @@ def field_cut(joins: Sequence[Join]) -> int:
         for rung, join in enumerate(joins[: MOST_FIELDS - 1], start=2)
         if join.cost >= dear or (join.overlap < _MOST_OVERLAP and join.coverage > _LEAST_COVERAGE)
     ]
-    return max(losing, default=2)
+    cut = max(losing, default=2)
+    while cut < min(_MOST_TO_DIVIDE_IT, len(joins) + 1) and joins[cut - 2].largest > _LARGEST_FIELD:
+        cut += 1
+    return cut
 
 
 @dataclass(frozen=True)
@@ -139,7 +148,9 @@ class _Pairs:
         return pairs
 
     def join(self, one: int, other: int) -> Join:
-        return Join(*(float(measure[one, other]) for measure in (self._costs, self._overlaps, self._coverages)))
+        cost, overlap, coverage = (float(each[one, other]) for each in (self._costs, self._overlaps, self._coverages))
+        words = np.bincount(self.state.labels, np.diff(self.context.chunks.word_offsets))
+        return Join(cost, overlap, coverage, float(words.max() / max(words.sum(), 1)))
 
     def joined(self, pairs: list[tuple[int, int]]) -> State:
         tags = self.state.tags

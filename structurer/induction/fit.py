@@ -7,7 +7,7 @@ import numpy as np
 
 from structurer.errors import StructurerError, option
 from structurer.induction.doubts import doubts_about, mixture_notes
-from structurer.induction.flow import measure_rungs, stable_cut
+from structurer.induction.flow import LOWEST_CUT, measure_rungs, stable_cut
 from structurer.induction.guiding import check_guide, follow_guide
 from structurer.induction.kernels.compiling import compiling_reported
 from structurer.induction.ladder import Climber, Ladder
@@ -26,6 +26,8 @@ from structurer.text.tokens import Tokens, tokenise
 LEAST_DISTINCT_CHUNKS = 4
 FITTED_CHARACTERS = 8_000_000
 """About 80,000 sentences."""
+_FEWEST_SUBJECTS = 5
+"""A lower rung is stable more often, but its subjects are too wide to search in."""
 _TEXTS_TO_TELL_RECORDS = 300
 _RECORD_WORDS = 60
 _LEAST_PHRASES = 4
@@ -53,13 +55,14 @@ def fit(
 
     labels = [rung.labels for rung in ladder.rungs]
     rungs = tuple(measure_rungs(labels, [rung.score for rung in ladder.rungs]))
-    cut = options.tags or ladder.cut or stable_cut(rungs).clusters
+    lowest = _FEWEST_SUBJECTS if ladder.fault else LOWEST_CUT
+    cut = options.tags or ladder.cut or stable_cut(rungs, lowest).clusters
     notes = _chunking_notes(chunker, options)
     if not chunker.knows_headings:
         notes += _fault_notes(ladder)
     if not guide and not chunker.knows_headings:
         if ladder.method == Method.PAPER and not options.tags and not rungs[cut - 2].is_stable:
-            notes.append(f"No rung from P3 on is stable, so the cut is at the most stable one, P{cut}.")
+            notes.append(f"No rung from P{lowest} on is stable, so the cut is at the most stable one, P{cut}.")
         notes += mixture_notes(labels[cut - 2], tokens)
 
     summary = FitSummary(options, ladder.method, chunker, rungs, cut, tuple(notes), doubts=doubts_about(ladder))
@@ -68,7 +71,7 @@ def fit(
         return follow_headings(model, tokens, guide)
     if guide:
         return follow_guide(model, guide, tokens)
-    return model, named_tree(labels[: cut - 1], tokens, options.embeddings)
+    return model, named_tree(labels[: cut - 1], tokens, ladder.method, options.embeddings)
 
 
 def _chunkers_to_try(chunker: Chunker, bodies: Sequence[Body], options: FitOptions) -> list[Chunker]:

@@ -10,10 +10,11 @@ from itertools import combinations, product
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, distinct, owners_of, positions_of, run_starts
-from structurer.induction.flow import grow_tree
+from structurer.arrays import Bools, Floats, Ints, distinct, owners_of, run_starts
 from structurer.induction.landmarks import embed
+from structurer.induction.options import Method
 from structurer.induction.profile import Profile
+from structurer.induction.trees import grow_tree
 from structurer.tags.tree import Tag, Tree
 from structurer.text.tokens import Tokens
 from structurer.text.words import is_unspaced, words_of
@@ -39,9 +40,9 @@ _LEAST_COVERAGE = 2 / 3
 """A long noun is a name by itself if this share of the sections hold it. A set phrase needs half as many."""
 
 
-def named_tree(ladder: Sequence[Ints], tokens: Tokens, embeddings: str | None = None) -> Tree:
+def named_tree(ladder: Sequence[Ints], tokens: Tokens, method: Method, embeddings: str | None = None) -> Tree:
     """The tree over the last of the labellings P2 … Pk of these tokens' chunks."""
-    tree = grow_tree(ladder, tokens.chunk_weights, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets)))
+    tree = grow_tree(ladder, tokens, method)
     leaf_of_cluster = np.argsort([leaf.clusters[0].number for leaf in tree.leaves])
     profile = Profile(tokens, leaf_of_cluster[ladder[-1]], len(tree.leaves))
     return tree.renamed(propose_names(tree, profile, embeddings))

@@ -53,15 +53,22 @@ def test_small_fields_get_tags_beside_large_ones():
 @pytest.mark.parametrize(
     ("later", "cut"),
     [
-        ([Join(0.1, 0.3, 0.9)], 4),
-        ([Join(0.1, 0.3, 0.9), Join(0.9, 0.3, 0.9)], 6),
-        ([Join(0.1, 0.01, 0.9)], 5),
-        ([Join(0.1, 0.01, 0.1)], 4),
-        ([Join(0.1, 0.01, 0.9)] * 30, 16),
+        ([Join(0.1, 0.3, 0.9, 0.3)], 4),
+        ([Join(0.1, 0.3, 0.9, 0.3), Join(0.9, 0.3, 0.9, 0.3)], 6),
+        ([Join(0.1, 0.01, 0.9, 0.3)], 5),
+        ([Join(0.1, 0.01, 0.1, 0.3)], 4),
+        ([Join(0.1, 0.01, 0.9, 0.3)] * 30, 16),
     ],
 )
 def test_the_cut_keeps_dear_joins_and_clean_common_ones_apart(later, cut):
-    assert field_cut([Join(1, 0.2, 1)] * 3 + later) == cut
+    assert field_cut([Join(1, 0.2, 1, 0.3)] * 3 + later) == cut
+
+
+@pytest.mark.parametrize(
+    ("largest", "cut"), [([0.6, 0.4], 3), ([0.6, 0.5, 0.45, 0.3], 5), ([0.9] * 12, 8), ([0.9] * 3, 4)]
+)
+def test_the_cut_goes_on_a_little_while_one_tag_holds_too_much(largest, cut):
+    assert field_cut([Join(0.1 if rung else 1, 0.2, 1, share) for rung, share in enumerate(largest)]) == cut
 
 
 def test_citations_are_cut_into_phrases_and_tagged_by_their_shapes():

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, grow_tree, stable_cut
+from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, stable_cut
+from structurer.induction.trees import tree_of_neighbours, tree_of_sources
 
 
 def ladder_of(*rows):
@@ -14,7 +15,7 @@ def ladder_of(*rows):
 def shape(*rows, weights=None):
     """Leaves as their origin, parents as (origin, children). The texts hold the cut's clusters in order."""
     ladder = ladder_of(*rows)
-    tree = grow_tree(ladder, np.ones(len(ladder[0])) if weights is None else weights, ladder[-1] / 100)
+    tree = tree_of_sources(ladder, np.ones(len(ladder[0])) if weights is None else weights, ladder[-1] / 100)
 
     def outline(tag):
         return (tag.origin_text, [*map(outline, tag.children)]) if tag.children else tag.origin_text
@@ -78,6 +79,16 @@ def test_a_merger_names_all_its_sources():
     beside_a_sibling = [9, 1, 1, 1, 1], [9, 1, 1, 2, 2], [5, 1, 1, 2, 3], [5, 1, 1, 1, 3], [9, 1, 1, 3, 4]
     merged = shape(*beside_a_sibling, [9, 2, 2, 4, 5], [1, 2, 3, 4, 5])[0]
     assert merged == ("1 (P2)", [("1,2 (P4)", ["1 (P5)", "2 (P5)", "3 (P5)"]), "3 (P4)"])
+
+
+def test_parts_that_follow_each_other_get_a_parent_although_the_ladder_pairs_them_otherwise():
+    # Every text is an opening, then two fields of two alternating parts. P3 pairs the first parts, and the second ones.
+    p5 = np.tile([0, 0, 1, 2, 1, 2, 3, 4, 3, 4], 20)
+    ladder = [np.array(clusters)[p5] for clusters in ([0, 1, 1, 1, 1], [0, 1, 2, 1, 2], [0, 1, 2, 1, 3], range(5))]
+    owners, places = np.divmod(np.arange(len(p5)), 10)
+    opening, fields = tree_of_neighbours(ladder, np.ones(len(p5)), places / 10, owners, np.ones_like(p5)).roots
+    assert (opening.origin_text, fields.origin_text) == ("1 (P2)", "2 (P2)")
+    assert [field.origin_text for field in fields.children] == ["2,3 (P5)", "4,5 (P5)"]
 
 
 def test_edges_count_chunks_and_give_stability():

@@ -1,0 +1,122 @@
+"""The unnamed tree over the clusters of a cut, by the rule of either method.
+
+Both take the labellings P2 … Pk, with a weight for each chunk and its position, from 0 to 1, in its text. Siblings come
+in the order in which they stand in the texts.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from structurer.arrays import Floats, Ints, count_pairs, owners_of, positions_of
+from structurer.induction.options import Method
+from structurer.tags.tree import Cluster, Tag, Tree
+from structurer.text.tokens import Tokens
+
+SOURCE_SHARE = 1 / 3
+_KINSHIP, _SMALLNESS = 0.75, 0.5
+"""What these count for in a pair's closeness, beside how often the two follow each other."""
+
+
+def grow_tree(ladder: Sequence[Ints], tokens: Tokens, method: Method) -> Tree:
+    sizes = np.diff(tokens.token_offsets)
+    weights, positions = tokens.chunk_weights, positions_of(tokens.chunk_offsets, sizes)
+    if method == Method.PAPER:
+        return tree_of_sources(ladder, weights, positions)
+    return tree_of_neighbours(ladder, weights, positions, owners_of(tokens.chunk_offsets), sizes)
+
+
+def tree_of_sources(ladder: Sequence[Ints], weights: Floats, positions: Floats) -> Tree:
+    """The paper's rule: nodes that come from one cluster of the rung below get a parent."""
+    cut = _Cut(ladder, weights, positions)
+    nodes = cut.leaves
+    for rung in range(len(ladder), 1, -1):
+        families = _families(nodes, [_sources(cut.held[rung][_under(node)].sum(axis=0)) for node in nodes])
+        if len(families) == 1:
+            break
+        nodes = []
+        for sources, members in families:
+            node = members[0] if len(members) == 1 else cut.parent_of(members)
+            nodes.append(replace(node, origin=_clusters(rung, sources)))
+    return Tree(cut.in_text_order(nodes))
+
+
+def tree_of_neighbours(ladder: Sequence[Ints], weights: Floats, positions: Floats, owners: Ints, sizes: Ints) -> Tree:
+    """The closest two nodes get a parent, again and again. `owners` and `sizes` give each chunk's text and words.
+
+    The parts of one field follow each other in the texts. The ladder alone would rather pair the parts that two fields
+    word alike, such as the degree that a job requires and the degree that it prefers.
+    """
+    cut, labels = _Cut(ladder, weights, positions), ladder[-1]
+    nodes, leaf_count, has_next = cut.leaves, len(cut.leaves), np.flatnonzero(owners[:-1] == owners[1:])
+    steps = count_pairs(labels[has_next], labels[has_next + 1], (leaf_count, leaf_count))
+    chunks, words = (np.bincount(labels, each, leaf_count) + 1 for each in (None, sizes))
+    while len(nodes) > 2:
+        members = np.array([np.isin(np.arange(leaf_count), _under(node)) for node in nodes], dtype=np.float64)
+        following = members @ (steps + steps.T) @ members.T / np.sqrt(np.outer(members @ chunks, members @ chunks))
+        held = members @ np.hstack([cut.held[rung] for rung in range(2, leaf_count)])
+        roots = np.sqrt(held / np.maximum(held.sum(axis=1, keepdims=True), 1e-9))
+        closeness = np.log(following + 0.02) - _KINSHIP * np.log(1.1 - roots @ roots.T)
+        closeness -= _SMALLNESS * np.log(np.add.outer(members @ words, members @ words))
+        np.fill_diagonal(closeness, -np.inf)
+        pair = [nodes[place] for place in divmod(int(closeness.argmax()), len(nodes))]
+        parent = cut.parent_of(pair)
+        nodes = [*(node for node in nodes if node not in pair), parent]
+    return Tree(cut.in_text_order([*map(cut.with_origins, nodes)]))
+
+
+class _Cut:
+    """The last rung, as the leaves of a tree. A leaf's id is the number of its cluster."""
+
+    def __init__(self, ladder: Sequence[Ints], weights: Floats, positions: Floats) -> None:
+        labels, size = ladder[-1], len(ladder) + 1
+        clusters = _clusters(size, set(range(size)))
+        self.leaves = [Tag(cluster.number, "", clusters=(cluster,), origin=(cluster,)) for cluster in clusters]
+        self.held = {rung: count_pairs(labels, own, (size, rung), weights) for rung, own in enumerate(ladder, start=2)}
+        """By rung, (leaves, clusters): the weight that they share."""
+        self._weights, self._positions = (np.bincount(labels, each, size) for each in (weights, weights * positions))
+        self._new_ids = count(size + 1)
+
+    def in_text_order(self, nodes: list[Tag]) -> tuple[Tag, ...]:
+        def position(node: Tag) -> float:
+            return float(self._positions[_under(node)].sum() / (self._weights[_under(node)].sum() or 1))
+
+        return tuple(sorted(nodes, key=position))
+
+    def parent_of(self, nodes: list[Tag]) -> Tag:
+        return Tag(next(self._new_ids), "", self.in_text_order(nodes))
+
+    def with_origins(self, node: Tag) -> Tag:
+        """A node's origin is its leaves' sources at the lowest rung where no other leaf shares them."""
+        node, inside = replace(node, children=tuple(map(self.with_origins, node.children))), _under(node)
+        for rung, held in self.held.items():
+            sources = [*map(_sources, held)]
+            own = set[int]().union(*(sources[leaf] for leaf in inside))
+            if all(own.isdisjoint(other) for leaf, other in enumerate(sources) if leaf not in inside):
+                return replace(node, origin=_clusters(rung, own))
+        return node
+
+
+def _under(node: Tag) -> list[int]:
+    return [leaf.id - 1 for leaf in node.leaves]
+
+
+def _clusters(rung: int, labels: set[int]) -> tuple[Cluster, ...]:
+    return tuple(Cluster(f"P{rung}", label + 1) for label in sorted(labels))
+
+
+def _sources(held: Floats) -> set[int]:
+    return {int(held.argmax()), *np.flatnonzero((held > 0) & (held >= SOURCE_SHARE * held.sum())).tolist()}
+
+
+def _families(nodes: list[Tag], sources: list[set[int]]) -> list[tuple[set[int], list[Tag]]]:
+    """Group the nodes that share a source, directly or through others."""
+    families: list[tuple[set[int], list[Tag]]] = []
+    for node, own in zip(nodes, sources, strict=True):
+        related = [family for family in families if family[0] & own]
+        families = [family for family in families if not family[0] & own]
+        members = [member for _, relatives in related for member in relatives]
+        families.append((own.union(*(shared for shared, _ in related)), [*members, node]))
+    return families
