@@ -65,6 +65,9 @@ _MARKDOWN_TAGS = {
     "TableCell": "td",
 }
 _MARKDOWN_BREAKS = {"SoftBreak": "<br>", "HardBreak": "<br>", "Rule": "<hr>"}
+_EMPHASES = ("Emphasis", "Strong", "Strikethrough")
+_LONG_NUMBER = re.compile(rb"\d{3,}[.)] ")
+"""A year or a sum that opens a line, which Markdown takes for the number of an item."""
 
 # Signs of markup. A lone # or * proves nothing: people type those in plain text too.
 _HTML_TAG = re.compile(
@@ -249,22 +252,39 @@ def _markdown_pieces(text: str) -> Iterator[tuple[int, str, str]]:
 
     extensions = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH
     events: Any = pyromark.events_with_range(text, options=extensions | pyromark.Options.ENABLE_TASKLISTS)
+    source, number = text.encode(), ""
     for event, place in events:
         if isinstance(event, str):
             yield place["start"], "", _MARKDOWN_BREAKS[event]
             continue
         [(kind, value)] = event.items()
+        if number and value != "Paragraph":
+            yield place["start"], "", number
+            number = ""
         if kind in ("Text", "Code"):
             yield place["start"], value, escape(value, quote=False)
         elif kind in ("Html", "InlineHtml"):
             yield place["start"], value, value
+        elif value in _EMPHASES and (mark := _mark_meant_as_text(source, place["start"], place["end"])):
+            yield place["start"] if kind == "Start" else place["end"] - len(mark), mark, mark
         elif kind == "Start" and (tag := _markdown_tag(value)):
             yield place["start"], "", f"<{tag}>"
+            if tag == "li" and (long_number := _LONG_NUMBER.match(source, place["start"])):
+                number = long_number[0].decode()
             if tag == "pre" and " " in (after_fence := _after_fence(value)):
                 # More than a language's name, so the code itself.
                 yield place["start"] + len("```"), after_fence, escape(after_fence, quote=False) + "\n"
         elif kind == "End" and (tag := _markdown_tag(value)):
             yield place["end"], "", f"</{tag}>"
+
+
+def _mark_meant_as_text(source: bytes, start: int, end: int) -> str:
+    """The mark round an emphasis that is really arithmetic or a range: 2*3*4, x**2 + y**2, 3~~4~~5."""
+    before, after = source[start - 1 : start], source[end : end + 1]
+    mark = source[start : start + 1 + (source[start] == source[start + 1])].decode()
+    # Bold text often follows a word that lost its line break.
+    is_text = (before.isalnum() or before == b")") and (len(mark) == 1 or after.isalnum())
+    return mark if is_text else ""
 
 
 def _after_fence(code_block: Any) -> str:

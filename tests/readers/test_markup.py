@@ -78,6 +78,21 @@ def test_a_line_break_tag_is_only_a_line_break():
     assert read_html("One.<br />Two.")[0] == read_html("One.\nTwo.")[0]
 
 
+@pytest.mark.parametrize(
+    ("typed", "text"),
+    [
+        ("2*3*4 m, x**2 + y**2 and (2*3)*4, *big*", "2*3*4 m, x**2 + y**2 and (2*3)*4, big"),
+        ("3~~4~~5 ~~old~~", "3~~4~~5 old"),
+        ("1986. A great year.", "1986. A great year."),
+        ("1986. Built\n\n1987. **Sold**", "1986. Built\n1987. Sold"),
+        ("1. Bed\n2. TV", "Bed\nTV"),
+        ("这是*重点*内容", "这是重点内容"),
+    ],
+)
+def test_markdown_loses_no_arithmetic_and_no_year(typed, text):
+    assert read_markdown(typed)[0].text == text
+
+
 def test_markdown_as_seen():
     text = "A [map](https://example.org/x) ![photo](p.png) of `a<b`,\n*big* 2 * 3 <EMAIL> p<0.05 snake_case_name"
     assert read_markdown(text)[0].text == "A map of a<b,\nbig 2 * 3 <EMAIL> p<0.05 snake_case_name"
