@@ -9,14 +9,17 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Bools, Ints, owners_of, positions_of
+from structurer.arrays import Bools, Floats, Ints, owners_of, positions_of
 from structurer.errors import StructurerError, option
-from structurer.induction.context import Context
+from structurer.induction.chain import sticky_chain
+from structurer.induction.context import Context, State
+from structurer.induction.features import Bags
 from structurer.induction.guiding import claimed_headings, guide_fields, guide_tree, with_guide_notes
 from structurer.induction.joining import Family, Groups
 from structurer.induction.kernels.lanes import padded
 from structurer.induction.model import HeadingTagger, Model
 from structurer.induction.splitting import name_new_tags, split_tagger, with_split
+from structurer.induction.trees import Neighbours
 from structurer.tags.edits import rewritten, split
 from structurer.tags.guide import Guide
 from structurer.tags.partitions import FIELDS, HEADINGS, LeafFinder
@@ -44,7 +47,10 @@ def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) ->
     if not np.diff(tokens.token_offsets)[~tokens.is_heading].any():
         raise StructurerError(f"These texts hold only headings. To tag those, set {option('headings')} to 'off'.")
     claims = claimed_headings(guide, headings) if guide else {}
-    groups, unnamed = _find_fields(model, tokens, headings, claims)
+    chunks = model.chunks(tokens)
+    ladder = [rung.argmax(axis=1) for rung in model.ladder(chunks)]
+    unnamed = _unnamed_fields(tokens, ladder[model.summary.cut - 2], ladder[-1])
+    groups, unnamed = _find_fields(headings, tokens, chunks.bags, unnamed, claims, wanted)
     field_of_heading: Ints = np.searchsorted(groups.alive, groups.group_of)
     model, fields = _with_filled_fields(model, tokens, field_of_heading, unnamed)
     if guide:
@@ -55,7 +61,8 @@ def follow_headings(model: Model, tokens: Tokens, guide: Guide | None = None) ->
         model = with_guide_notes(model, tree, guided.anchors, model.field_posteriors(tokens).argmax(axis=1))
         tree = _with_headings(tree, field_of_heading, headings, groups.heading_texts)
     else:
-        tree = _with_headings(_tree(model, tokens, fields, groups), field_of_heading, headings, groups.heading_texts)
+        tree = _tree(model, tokens, fields, groups, ladder[: model.summary.cut - 2])
+        tree = _with_headings(tree, field_of_heading, headings, groups.heading_texts)
         tree = _with_named_parents(tree, np.bincount(fields, np.diff(tokens.token_offsets), len(tree.leaves)))
     summary = replace(model.summary, cut=len(tree.leaves), notes=(*model.summary.notes, _note(tokens, headings.known)))
     return _completed(replace(model, summary=summary), tree, tokens, wanted or 2)
@@ -67,18 +74,17 @@ def _note(tokens: Tokens, known: tuple[str, ...]) -> str:
     return f"The tags follow the texts' headings. {len(known):,} of them recur, and govern {share:.0%} of the words."
 
 
-def _find_fields(model: Model, tokens: Tokens, headings: Headings, claimed: Collection[int]) -> tuple[Groups, Ints]:
-    """The headings in their fields; and for each chunk, its field among those that no heading names, or -1."""
-    chunks, wanted = model.chunks(tokens), model.summary.options.tags
+def _find_fields(
+    headings: Headings, tokens: Tokens, bags: Bags, unnamed: Ints, claimed: Collection[int], wanted: int | None
+) -> tuple[Groups, Ints]:
+    """The headings in their fields; and for each chunk, its field among the `unnamed` ones that are kept, or -1."""
 
     def joined(unnamed: Ints) -> Groups:
-        groups = Groups(headings, tokens, chunks.bags, unnamed)
+        groups = Groups(headings, tokens, bags, unnamed)
         groups.join_synonyms(claimed)
         groups.join_rare()
         return groups
 
-    ladder = model.ladder(chunks)
-    unnamed = _unnamed_fields(tokens, ladder[model.summary.cut - 2].argmax(axis=1), ladder[-1].argmax(axis=1))
     groups = joined(unnamed)
     kept = groups.new_fields()
     # The parts of a preamble may each seem new, while the whole is a field that other texts give a heading.
@@ -145,13 +151,23 @@ def _with_fields(
     is_text = ~tokens.is_heading
     tokens, labels, fixed = tokens.select(is_text), labels[is_text], fixed[is_text]
     context = Context(model.chunks(tokens), tokens.chunk_weights, fixed)
-    known_so_far = padded((labels[:, None] == np.arange(size)) + 1e-6)
-    state = replace(context.start(np.maximum(labels, 0), size), posteriors=known_so_far)
+    chain = sticky_chain(size, context.mean_length, _stays(labels, size, tokens))
+    state = State(padded((labels[:, None] == np.arange(size)) + 1e-6), chain)
     tagger = context.tagger(context.refine(state, _ROUNDS), _FINISHING_ROUNDS)
     return replace(model, taggers={**model.taggers, FIELDS: tagger, HEADINGS: headings})
 
 
-def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups) -> Tree:
+def _stays(labels: Ints, size: int, tokens: Tokens) -> Floats:
+    """How often each field goes on to the next chunk. Or "Type: Part time" would get the prose that follows it."""
+    steps = np.insert(labels, tokens.chunk_offsets[1:], size)
+    is_known = (steps[:-1] >= 0) & (steps[1:] >= 0)
+    before, after = steps[:-1][is_known], steps[1:][is_known]
+    stays, leaves = (np.bincount(before, own, size)[:size] + 0.1 for own in (before == after, before != after))
+    shares: Floats = stays / (stays + leaves)
+    return shares
+
+
+def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups, rungs: list[Ints]) -> Tree:
     """Field n is the leaf with the id n. Siblings come in the order in which they stand in the texts."""
     size = model.taggers[FIELDS].cluster_count
     chunk_counts = np.bincount(fields, minlength=size)
@@ -173,12 +189,18 @@ def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups) -> Tree:
         is_taken = node.outer is not None and (not groups.is_bare[node.outer] or name in RESERVED_TAGS)
         return Tag(next(parent_ids), f"{name}-section" if is_taken else name, grown(node.members))
 
-    # The parts of a preamble belong together.
+    def family_of(members: list[Family | int]) -> Family | int:
+        return Family(tuple(members), np.inf)
+
+    def paired(leaves: list[int]) -> list[Family | int]:
+        return Neighbours(fields, size, rungs, tokens).paired({leaf: leaf for leaf in leaves}, family_of)
+
     unnamed = range(len(groups.alive), size)
-    opening = tuple(field for field in unnamed if _opens_texts(tokens, fields == field))
-    if len(opening) < 2:
-        return Tree(grown((*groups.families(), *unnamed)))
-    return Tree(grown((*groups.families(), Family(opening, np.inf), *(f for f in unnamed if f not in opening))))
+    opening = [field for field in unnamed if _opens_texts(tokens, fields == field)]
+    others = [field for field in unnamed if field not in opening]
+    preamble, rest = map(paired, (opening, others))
+    # The parts of a preamble belong together.
+    return Tree(grown((*groups.families(), *([family_of(preamble)] if len(preamble) > 1 else preamble), *rest)))
 
 
 def _opens_texts(tokens: Tokens, members: Bools) -> bool:

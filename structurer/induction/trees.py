@@ -1,12 +1,12 @@
 """The unnamed tree over the clusters of a cut, by the rule of either method.
 
-Both take the labellings P2 … Pk, with a weight for each chunk and its position, from 0 to 1, in its text. Siblings come
-in the order in which they stand in the texts.
+A ladder is the labellings P2 … Pk. Siblings come in the order in which their chunks stand in the texts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,21 +15,24 @@ from structurer.induction.options import Method
 from structurer.tags.tree import Cluster, Tag, Tree
 from structurer.text.tokens import Tokens
 
+_Node = TypeVar("_Node")
 SOURCE_SHARE = 1 / 3
 _KINSHIP, _SMALLNESS = 0.75, 0.5
 """What these count for in a pair's closeness, beside how often the two follow each other."""
 
 
 def grow_tree(ladder: Sequence[Ints], tokens: Tokens, method: Method) -> Tree:
-    sizes = np.diff(tokens.token_offsets)
-    weights, positions = tokens.chunk_weights, positions_of(tokens.chunk_offsets, sizes)
+    weights, positions = tokens.chunk_weights, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets))
     if method == Method.PAPER:
         return tree_of_sources(ladder, weights, positions)
-    return tree_of_neighbours(ladder, weights, positions, owners_of(tokens.chunk_offsets), sizes)
+    cut = _Cut(ladder, weights, positions)
+    neighbours = Neighbours(ladder[-1], len(cut.leaves), ladder[:-1], tokens)
+    roots = neighbours.paired(dict(enumerate(cut.leaves)), cut.parent_of)
+    return Tree(cut.in_text_order([*map(cut.with_origins, roots)]))
 
 
 def tree_of_sources(ladder: Sequence[Ints], weights: Floats, positions: Floats) -> Tree:
-    """The paper's rule: nodes that come from one cluster of the rung below get a parent."""
+    """The paper's rule: nodes that come from one cluster of the rung below get a parent. `positions` go from 0 to 1."""
     cut = _Cut(ladder, weights, positions)
     nodes = cut.leaves
     for rung in range(len(ladder), 1, -1):
@@ -43,28 +46,44 @@ def tree_of_sources(ladder: Sequence[Ints], weights: Floats, positions: Floats) 
     return Tree(cut.in_text_order(nodes))
 
 
-def tree_of_neighbours(ladder: Sequence[Ints], weights: Floats, positions: Floats, owners: Ints, sizes: Ints) -> Tree:
-    """The closest two nodes get a parent, again and again. `owners` and `sizes` give each chunk's text and words.
+class Neighbours:
+    """The rule of `context`: the parts of one field follow each other in the texts.
 
-    The parts of one field follow each other in the texts. The ladder alone would rather pair the parts that two fields
-    word alike, such as the degree that a job requires and the degree that it prefers.
+    The ladder alone would pair the parts that two fields word alike, such as the degree that a job requires and the
+    degree that it prefers.
     """
-    cut, labels = _Cut(ladder, weights, positions), ladder[-1]
-    nodes, leaf_count, has_next = cut.leaves, len(cut.leaves), np.flatnonzero(owners[:-1] == owners[1:])
-    steps = count_pairs(labels[has_next], labels[has_next + 1], (leaf_count, leaf_count))
-    chunks, words = (np.bincount(labels, each, leaf_count) + 1 for each in (None, sizes))
-    while len(nodes) > 2:
-        members = np.array([np.isin(np.arange(leaf_count), _under(node)) for node in nodes], dtype=np.float64)
-        following = members @ (steps + steps.T) @ members.T / np.sqrt(np.outer(members @ chunks, members @ chunks))
-        held = members @ np.hstack([cut.held[rung] for rung in range(2, leaf_count)])
-        roots = np.sqrt(held / np.maximum(held.sum(axis=1, keepdims=True), 1e-9))
-        closeness = np.log(following + 0.02) - _KINSHIP * np.log(1.1 - roots @ roots.T)
-        closeness -= _SMALLNESS * np.log(np.add.outer(members @ words, members @ words))
-        np.fill_diagonal(closeness, -np.inf)
-        pair = [nodes[place] for place in divmod(int(closeness.argmax()), len(nodes))]
-        parent = cut.parent_of(pair)
-        nodes = [*(node for node in nodes if node not in pair), parent]
-    return Tree(cut.in_text_order([*map(cut.with_origins, nodes)]))
+
+    def __init__(self, leaves: Ints, leaf_count: int, rungs: Sequence[Ints], tokens: Tokens) -> None:
+        """`leaves` gives each chunk's leaf, and `rungs` are the labellings from P2 on."""
+        owners, weights = owners_of(tokens.chunk_offsets), tokens.chunk_weights
+        has_next = np.flatnonzero(owners[:-1] == owners[1:])
+        steps = count_pairs(leaves[has_next], leaves[has_next + 1], (leaf_count, leaf_count))
+        self._steps = steps + steps.T
+        self._chunks = np.bincount(leaves, minlength=leaf_count) + 1
+        self._words = np.bincount(leaves, np.diff(tokens.token_offsets), leaf_count) + 1
+        held = (count_pairs(leaves, own, (leaf_count, size), weights) for size, own in enumerate(rungs, start=2))
+        self._held = np.hstack([np.zeros((leaf_count, 0)), *held])
+
+    def paired(self, leaves: dict[int, _Node], parent_of: Callable[[list[_Node]], _Node]) -> list[_Node]:
+        """Of these leaves, by number, the closest two get a parent, again and again, until two nodes are left."""
+        nodes, members = list(leaves.values()), np.eye(len(self._chunks))[list(leaves)]
+        while len(nodes) > 2:
+            closeness = self._closeness(members)
+            np.fill_diagonal(closeness, -np.inf)
+            pair = list(divmod(int(closeness.argmax()), len(nodes)))
+            parent = parent_of([nodes[place] for place in pair])
+            nodes = [*(node for place, node in enumerate(nodes) if place not in pair), parent]
+            members = np.vstack([np.delete(members, pair, axis=0), members[pair].sum(axis=0)])
+        return nodes
+
+    def _closeness(self, members: Floats) -> Floats:
+        """(nodes, nodes), given which leaves each node holds."""
+        chunks, words, held = members @ self._chunks, members @ self._words, members @ self._held
+        following = members @ self._steps @ members.T / np.sqrt(np.outer(chunks, chunks))
+        amplitudes = np.sqrt(held / np.maximum(held.sum(axis=1, keepdims=True), 1e-9))
+        kinship = -np.log(1.1 - np.einsum("ac,bc->ab", amplitudes, amplitudes))
+        closeness: Floats = np.log(following + 0.02) + _KINSHIP * kinship - _SMALLNESS * np.log(words[:, None] + words)
+        return closeness
 
 
 class _Cut:

@@ -186,6 +186,7 @@ class _Reader:
         self._columns = {name: XmlPath(path, flag) for name, path in options.columns.items()}
         self._usual_text = XmlPath("text", options.text_option)
         self._first_names: list[str] = []
+        self._has_text, self._longest_attribute = False, ("", "")
         self.count = 0
         self.without_records: list[str] = []
 
@@ -210,6 +211,11 @@ class _Reader:
             self._options.note(f"{records.nested:,} record(s) stand inside others, and were read as part of those.")
 
     def check_paths(self, name: str) -> None:
+        if not self._has_text and not self._texts and " " in self._longest_attribute[1]:
+            raise StructurerError(
+                f"{name}: the records hold no text but in their attributes. "
+                f"Choose one with {self._options.text_option}, such as '@{self._longest_attribute[0]}'."
+            )
         for path in [*self._texts.values(), *self._columns.values()]:
             if self.count and not path.has_matched:
                 raise StructurerError(
@@ -236,6 +242,9 @@ class _Reader:
         passage, fields = join({name: text.read(nodes, id_element) for name, nodes in selections.items()})
         if len(passage.text) > MAX_TEXT_CHARACTERS:
             raise too_long(f"{file.name}, line {record.sourceline}", "the text", MAX_TEXT_CHARACTERS)
+        self._has_text = self._has_text or bool(passage.text)
+        if not self._has_text:
+            self._longest_attribute = max([self._longest_attribute, *attributes_of(record).items()], key=_value_length)
         used = [node for nodes in [id_nodes, *selections.values()] for node in nodes]
         columns = _other_columns(record, used)
         for name, path in self._columns.items():
@@ -261,6 +270,10 @@ class _Reader:
                 f"Give another XPath with {self._id.option}.{self._hint}"
             )
         return self._ids.claim(as_id(_string_value(nodes[0]), self._id.typed, self._options), position)
+
+
+def _value_length(attribute: tuple[str, str]) -> int:
+    return len(attribute[1])
 
 
 def _place_in(name: str, lines: list[int]) -> Callable[[int], str]:

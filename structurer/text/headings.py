@@ -41,7 +41,7 @@ _LONGEST_PREAMBLE = 2.5
 
 _SPACE = re.compile(r"\s*")
 _DIGITS = re.compile(r"\d+")
-_VALUE = re.compile(r"[^\r\n]{1,50}(?<![.!?:,。])(?=\r?\n\s*+(?![-–*+•·\da-zà-ÿ]))")
+_VALUE = re.compile(r"[^\r\n]{1,50}(?<![.!?:,。])(?=\Z|\r?\n\s*+(?![-–*+•·\da-zà-ÿ]))")
 
 
 class Section(NamedTuple):
@@ -213,6 +213,7 @@ class _Uses:
     filled: int = 0
     bare: int = 0
     run_in: int = 0
+    valued: int = 0
     marked_or_bold: int = 0
     characters: int = 0
     outermost: set[int] = field(default_factory=set)
@@ -232,6 +233,7 @@ class _Uses:
         self.filled += bool(opening) or not is_bare
         self.run_in += candidate.look.is_run_in
         self.marked_or_bold += candidate.rank < PLAIN
+        self.valued += _value_of(text, candidate) is not None
         self.characters += end - candidate.end
         self.openings.add(opening)
         self.spellings[bare_heading(text[candidate.start : candidate.end])] += 1
@@ -252,6 +254,9 @@ class _Uses:
 
     @property
     def varied_texts(self) -> int:
+        # A label's value may be one of a few: "Type: Part time".
+        if 2 * self.valued > self.count and len(self.openings) > 1:
+            return len(self.outermost)
         return min(len(self.outermost), 2 * len(self.openings))
 
     def is_inner_field(self, headed_texts: int, headed_text: int) -> bool:
@@ -273,9 +278,17 @@ def _heading_looks(text: str, candidates: list[Candidate], known: Container[str]
     found = [candidate for candidate in candidates if candidate.key in known]
     if found and all(each.rank >= PLAIN and each.look.is_run_in and each.key not in listed for each in found):
         preamble = found[0].start
-        if len(found) < 2 or preamble > _LONGEST_PREAMBLE * (len(text) - preamble) / len(found):
+        # A block of labels with values may close a text, as it may open one.
+        is_block = all(_value_of(text, each) and text[each.start - 1] == "\n" for each in found[1:])
+        is_late = preamble > _LONGEST_PREAMBLE * (len(text) - preamble) / len(found)
+        if len(found) < 2 or (is_late and not is_block):
             return set()
     return {candidate.look for candidate in found}
+
+
+def _value_of(text: str, candidate: Candidate) -> re.Match[str] | None:
+    """The rest of a label's line, if that is a short value."""
+    return _VALUE.match(text, candidate.end) if candidate.look.is_run_in else None
 
 
 def _extents(
@@ -300,7 +313,7 @@ def _extents(
             around = counted[opened[-1]].key
             outers[place] = around if around in known else outers[opened[-1]]
         # "Salary: 40,000" says nothing of the lines below it.
-        if candidate.look.is_run_in and (value := _VALUE.match(text, candidate.end)):
+        if value := _value_of(text, candidate):
             following = counted[place + 1].start if place + 1 < len(counted) else len(text)
             ends[place] = min(value.end(), following)
         opened.append(place)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from structurer.induction.flow import Rung, cluster_stabilities, flow_graph, stable_cut
-from structurer.induction.trees import tree_of_neighbours, tree_of_sources
+from structurer.induction.trees import grow_tree, tree_of_sources
+from structurer.text.tokens import tokenise_chunks
 
 
 def ladder_of(*rows):
@@ -85,8 +86,8 @@ def test_parts_that_follow_each_other_get_a_parent_although_the_ladder_pairs_the
     # Every text is an opening, then two fields of two alternating parts. P3 pairs the first parts, and the second ones.
     p5 = np.tile([0, 0, 1, 2, 1, 2, 3, 4, 3, 4], 20)
     ladder = [np.array(clusters)[p5] for clusters in ([0, 1, 1, 1, 1], [0, 1, 2, 1, 2], [0, 1, 2, 1, 3], range(5))]
-    owners, places = np.divmod(np.arange(len(p5)), 10)
-    opening, fields = tree_of_neighbours(ladder, np.ones(len(p5)), places / 10, owners, np.ones_like(p5)).roots
+    tokens = tokenise_chunks(["abcdefghij"] * 20, [[(start, start + 1) for start in range(10)]] * 20)
+    opening, fields = grow_tree(ladder, tokens, "context").roots
     assert (opening.origin_text, fields.origin_text) == ("1 (P2)", "2 (P2)")
     assert [field.origin_text for field in fields.children] == ["2,3 (P5)", "4,5 (P5)"]
 

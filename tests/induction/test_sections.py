@@ -209,3 +209,16 @@ def test_removing_its_texts_forgets_a_heading(build, tmp_path):
     assert "Requirements" in load_model(left.generation).partitions.headings
     files = [path for path in left.folder.path.rglob("*") if path.is_file()]
     assert not [path.name for path in files if b"quillfeather" in path.read_bytes().lower()]
+
+
+@pytest.mark.parametrize("layout", ["{labels}\n\n{text}", "{labels}\n{text}", "{text}\n\n{labels}"])
+def test_a_block_of_labels_with_few_values_gives_a_tag_each_and_leaves_the_prose_its_own(build, layout):
+    chance, values = random.Random(0), {"Town": ["Leeds", "York"], "Pay": ["40k", "55k"], "Type": ["Part time", "Temp"]}
+    texts = [
+        layout.format(labels="\n".join(f"{key}: {chance.choice(own)}" for key, own in values.items()), text=ad.text)
+        for ad in ads(headed_share=0)
+    ]
+    corpus = build(texts)
+    for row in corpus.to_dicts(wide=True):
+        assert all(row[key.lower()] in own for key, own in values.items())
+    assert len(corpus.tree.leaves) >= len(values) + 3

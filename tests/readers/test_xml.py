@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from structurer import StructurerError
 from structurer.readers import xml_records
 from structurer.readers.xml_paths import record_test, stays_in_record
 from structurer.text.document import Inline, Span
@@ -176,3 +177,10 @@ def test_only_paths_that_need_no_tree_are_streamed():
     assert not any(map(record_test, ["//a[1]", "//a[b]", "//a | //b", "(//a)[2]"]))
     assert all(map(stays_in_record, [".//p", "a/b[@c = '/..']", "ancestor::div/@n"]))
     assert not any(map(stays_in_record, ["//title", "../head", "concat(a, /b)", "preceding::pb[1]/@n"]))
+
+
+def test_a_dump_with_its_texts_in_attributes_is_told_which_to_choose(read):
+    dump = "<posts>" + '<row Title="Why?" Body="It fails when I run it twice."/>' * 3 + "</posts>"
+    with pytest.raises(StructurerError, match="such as '@Body'"):
+        read("a.xml", dump)
+    assert read("a.xml", dump, text_columns=["@Body"])[0].text == "It fails when I run it twice."
