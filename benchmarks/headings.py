@@ -123,11 +123,12 @@ def raw(build):
 def mixed(build):
     rows = []
     for name, before in MIXED_IN_0_2.items():
-        score = build(documents_of(f"{name}_mixed"))[0]
-        rows.append([name, before, score, verdict(score >= before - MOST_MIXED_LOSS)])
+        scores = [build(documents_of(f"{name}_mixed"), seed=seed)[0] for seed in range(3)]
+        rows.append([name, before, fmean(scores), min(scores), verdict(fmean(scores) >= before - MOST_MIXED_LOSS)])
     mean = fmean(row[2] for row in rows)
-    rows.append(["mean", fmean(MIXED_IN_0_2.values()), mean, f"≥ {LEAST_MIXED}: {verdict(mean >= LEAST_MIXED)}"])
-    show("Every fifth text has headings; the others are scored", ["corpus", "0.2.0", "field F1", "target"], rows)
+    rows.append(["mean", fmean(MIXED_IN_0_2.values()), mean, None, f"≥ {LEAST_MIXED}: {verdict(mean >= LEAST_MIXED)}"])
+    header = ["corpus", "0.2.0", "field F1", "worst seed", "target"]
+    show("Every fifth text has headings; the others are scored", header, rows)
 
 
 def plain(build):

@@ -1,12 +1,12 @@
 """Tagged documents as flat rows: for JSON Lines, CSV and data frames."""
 
 import csv
-import io
 import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from structurer.corpus.chunk_table import TaggedDocument
@@ -94,13 +94,15 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """A cell that would run as a formula gets a leading apostrophe."""
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
     yield "\ufeff"
-    line = io.StringIO()
-    writer = csv.writer(line)
+    # `writerow` returns what its file's `write` does.
+    line_of = csv.writer(SimpleNamespace(write=str)).writerow
     for row in rows:
-        writer.writerow([f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row])
-        yield line.getvalue()
-        line.seek(0)
-        line.truncate()
+        yield line_of(
+            [
+                f"'{cell}" if isinstance(cell, str) and not cell[:1].isalnum() and _FORMULA.match(cell) else cell
+                for cell in row
+            ]
+        )
 
 
 class Tabular(ABC):

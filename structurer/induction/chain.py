@@ -28,8 +28,8 @@ class Decoding:
     """The weighted expected count of each of the chain's steps."""
 
 
-def sticky_chain(tags: int, mean_length: float, most_stays: Floats | None = None) -> Floats:
-    """A chain with no preferred order. `most_stays` limits each tag's probability of going on.
+def sticky_chain(tags: int, mean_length: float) -> Floats:
+    """A chain with no preferred order.
 
     A chain is a (tags + 1, tags + 1) matrix of step probabilities. Its last row starts a document and its
     last column ends one.
@@ -38,9 +38,6 @@ def sticky_chain(tags: int, mean_length: float, most_stays: Floats | None = None
     np.fill_diagonal(steps, STAY)
     steps[:, -1] = 1 / max(mean_length - 1, 0.01)
     steps[-1] = 1
-    if most_stays is not None:
-        steps, own = _normalised(steps), np.arange(tags)
-        steps[own, own] = np.minimum(steps[own, own], most_stays)
     return _normalised(steps)
 
 

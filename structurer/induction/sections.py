@@ -9,10 +9,9 @@ from itertools import count
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, owners_of, positions_of
+from structurer.arrays import Bools, Floats, Ints, owners_of, positions_of, run_starts
 from structurer.errors import StructurerError, option
-from structurer.induction.chain import sticky_chain
-from structurer.induction.context import Context, State
+from structurer.induction.context import Context
 from structurer.induction.features import Bags
 from structurer.induction.guiding import claimed_headings, guide_fields, guide_tree, with_guide_notes
 from structurer.induction.joining import Family, Groups
@@ -151,20 +150,22 @@ def _with_fields(
     is_text = ~tokens.is_heading
     tokens, labels, fixed = tokens.select(is_text), labels[is_text], fixed[is_text]
     context = Context(model.chunks(tokens), tokens.chunk_weights, fixed)
-    chain = sticky_chain(size, context.mean_length, _stays(labels, size, tokens))
-    state = State(padded((labels[:, None] == np.arange(size)) + 1e-6), chain)
+    state = replace(context.start(np.maximum(labels, 0), size), posteriors=_first_posteriors(labels, size, tokens))
     tagger = context.tagger(context.refine(state, _ROUNDS), _FINISHING_ROUNDS)
     return replace(model, taggers={**model.taggers, FIELDS: tagger, HEADINGS: headings})
 
 
-def _stays(labels: Ints, size: int, tokens: Tokens) -> Floats:
-    """How often each field goes on to the next chunk. Or "Type: Part time" would get the prose that follows it."""
-    steps = np.insert(labels, tokens.chunk_offsets[1:], size)
-    is_known = (steps[:-1] >= 0) & (steps[1:] >= 0)
-    before, after = steps[:-1][is_known], steps[1:][is_known]
-    stays, leaves = (np.bincount(before, own, size)[:size] + 0.1 for own in (before == after, before != after))
-    shares: Floats = stays / (stays + leaves)
-    return shares
+def _first_posteriors(labels: Ints, size: int, tokens: Tokens) -> Floats:
+    """A chunk with no label says nothing yet or, in a headed text, counts for all the fields that can go on.
+
+    Or the prose beside "Type: Part time" would go to that field, which has the least evidence against any word.
+    """
+    posteriors = (labels[:, None] == np.arange(size)) + 1e-6
+    owners, is_known = owners_of(tokens.chunk_offsets), labels >= 0
+    goes_on = is_known & ~run_starts(labels) & ~run_starts(owners)
+    shares = np.bincount(labels[goes_on], minlength=size) / max(int(is_known.sum()), 1)
+    posteriors[~is_known & tokens.is_in_headed_text] += shares
+    return padded(posteriors)
 
 
 def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups, rungs: list[Ints]) -> Tree:
