@@ -5,6 +5,8 @@ SYSTEM_PACKAGES := basex chromium firefox-esr nginx openssl
 BASEX_12 := .venv/share/basex-12/basex.jar
 # The Debian suite that has BaseX 12.
 BASEX_12_SUITE ?= sid
+# Version 0.2.0, which two benchmarks compare with.
+RELEASED := .venv/share/structurer-0.2.0
 
 .PHONY: demo test quick benchmarks system-packages basex-12
 
@@ -20,12 +22,16 @@ test: .venv/.installed-dev system-packages basex-12
 quick: .venv/.installed-dev
 	$(BIN)/pytest -n 2 -m "not slow"
 
-benchmarks: .venv/.installed-benchmarks system-packages
+benchmarks: .venv/.installed-benchmarks system-packages $(RELEASED)
 	$(BIN)/python -m benchmarks.quality --embeddings sentence-transformers/all-MiniLM-L6-v2
-	for name in held_out headings evaluation needs guided steering new_texts speed search xpath workbench \
-		kills scale; do \
+	for name in fields held_out names headings evaluation needs guided steering new_texts speed search xpath kills; do \
 		$(BIN)/python -m benchmarks.$$name || exit; \
 	done
+	$(BIN)/python -m benchmarks.workbench --released $(RELEASED)
+	$(BIN)/python -m benchmarks.scale --old $(RELEASED)
+
+$(RELEASED): | $(BIN)/python
+	mkdir -p $@ && git archive b1725f9 | tar -x -C $@
 
 # Only as root, or where sudo needs no password. Tests that miss a program skip, but fail where CI is set.
 system-packages:
