@@ -108,12 +108,12 @@ class _Cut:
         return Tag(next(self._new_ids), "", self.in_text_order(nodes))
 
     def with_origins(self, node: Tag) -> Tag:
-        """A node's origin is its leaves' sources at the lowest rung where no other leaf shares them."""
+        """A node's origin is its leaves' main sources, at the lowest rung where no other leaf shares them."""
         node, inside = replace(node, children=tuple(map(self.with_origins, node.children))), _under(node)
         for rung, held in self.held.items():
-            sources = [*map(_sources, held)]
-            own = set[int]().union(*(sources[leaf] for leaf in inside))
-            if all(own.isdisjoint(other) for leaf, other in enumerate(sources) if leaf not in inside):
+            sources = held.argmax(axis=1)
+            own = set(sources[inside].tolist())
+            if own.isdisjoint(np.delete(sources, inside).tolist()):
                 return replace(node, origin=_clusters(rung, own))
         return node
 
