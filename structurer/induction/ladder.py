@@ -17,7 +17,7 @@ from structurer.induction.kernels.compiling import in_parallel
 from structurer.induction.landmarks import Landmarks
 from structurer.induction.options import FitOptions, Method
 from structurer.induction.taggers import Batch, EntropyTagger, Tagger, sureness
-from structurer.reporting import Reporter
+from structurer.reporting import SILENT, Reporter
 from structurer.text.languages import stop_words_of
 from structurer.text.tokens import Tokens
 
@@ -77,6 +77,11 @@ class Climber:
     def climb(self) -> Ladder:
         if self.options.method == Method.PAPER:
             return self._paper(by_subject=False)
+        # Landmarks raise the gain of any texts, so the words alone must show fields too.
+        if self.landmarks and self.options.method is None:
+            by_words = replace(self, landmarks=None, reporter=SILENT)._context()
+            if by_words.fault:
+                return self._paper(by_subject=True)._replace(fault=by_words.fault)
         ladder = self._context()
         if ladder.fault and self.options.method is None:
             return self._paper(by_subject=True)._replace(fault=ladder.fault)

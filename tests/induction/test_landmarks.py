@@ -42,6 +42,12 @@ def test_with_a_real_model(tmp_path):
     check_words_are_sorted_by_meaning(tmp_path, MODEL)
 
 
+def test_reviews_fall_back_with_a_real_model_too(corpora, tmp_path):
+    pytest.importorskip("sentence_transformers", reason="the embeddings extra is not installed")
+    reviews = structurer.read_documents(corpora / "semeval_restaurants_en.jsonl.gz")
+    assert structurer.evaluate_tags(structurer.build(reviews, tmp_path, embeddings=MODEL, tags=6)).nmi > 0.35
+
+
 def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(structurer.StructurerError, match=r"\[embeddings\]"):
