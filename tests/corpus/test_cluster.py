@@ -18,6 +18,7 @@ from structurer.api import dask as on_dask
 from structurer.api.dask import apply_on_cluster
 from structurer.api.update import add_corpora
 
+pytestmark = pytest.mark.slow
 distributed = pytest.importorskip("distributed")
 psutil = pytest.importorskip("psutil")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -29,6 +29,7 @@ def table(content):
 @settings(max_examples=30)
 @given(rows, st.booleans())
 @example([("word " * 900 + "\r", {}), ("", {"a\0": "x", "\ud800": "y"})], False)
+@pytest.mark.slow
 def test_the_xml_is_valid_and_each_doc_is_its_text(built, exported, tmp_path_factory, rows, repeat_tags):
     documents = [Document(f'<"{number}&', *row) for number, row in enumerate(rows)]
     corpus = structurer.apply(built, documents, tmp_path_factory.mktemp("texts")).corpus

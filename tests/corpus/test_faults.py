@@ -186,6 +186,7 @@ def test_a_newer_format_is_refused_and_never_built_over(folder, documents, name)
 
 
 @pytest.mark.parametrize("command", ["export", "export --format csv", "show", "tags list"])
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly(built, command):
     arguments = [sys.executable, "-m", "structurer", *command.split(), built.folder.path]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -194,6 +195,7 @@ def test_a_closed_pipe_ends_quietly(built, command):
 
 
 @pytest.mark.parametrize("name", ["model.json", "model.npz", "fitted.npz", "bounds.npy", "index-words.bin"])
+@pytest.mark.slow
 def test_fitting_again_mends_a_damaged_generation(folder, exported, name):
     before = exported(folder)
     next(folder.rglob(name)).write_bytes(b"cut")

@@ -64,6 +64,7 @@ def write_tei(path, *records):
 
 @settings(max_examples=40)
 @given(records)
+@pytest.mark.slow
 def test_any_mixed_content(built, exported, tmp_path_factory, records):
     folder, count = tmp_path_factory.mktemp("xml"), iter(range(10_000))
     records = [

@@ -14,6 +14,7 @@ import structurer
 from structurer.query.basex.server import free_port
 from tests.query.support import require_basex, wait_until
 
+pytestmark = pytest.mark.slow
 DOCKER = Path(__file__).parents[2] / "docker"
 
 

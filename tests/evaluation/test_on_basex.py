@@ -8,6 +8,7 @@ from structurer.api.evaluate import evaluate_search, evaluate_tags, shipped_topi
 from structurer.api.query import open_engine, xquery
 from tests.query.support import require_basex
 
+pytestmark = pytest.mark.slow
 ONLY_IN_PYTHON = {"need", "query", "notes", "engine", "ranked"}
 HARD_TOPICS = """
 [phrase]

@@ -174,6 +174,7 @@ def test_row_order_and_true_fields_change_no_tag(tmp_path, method):
     assert tags(DOCUMENTS, "labelled") == tags(others, "bare")
 
 
+@pytest.mark.slow
 def test_the_number_of_threads_changes_no_output(run, tmp_path):
     (tmp_path / "texts").mkdir()
     for document in DOCUMENTS:

@@ -173,6 +173,7 @@ def test_has_words_follows_the_rule_of_search(engine, queries):
         assert sorted(found.document_ids) == sorted(structurer.search(engine.corpus, query, tag=tag).ids), query
 
 
+@pytest.mark.slow
 def test_a_query_made_at_run_time(engine):
     found = xpath(engine.corpus, "//doc[has-words(., concat('C', '#', ' NOT wi-', 'fi'))]", engine=engine)
     assert sorted(found.document_ids) == sorted(structurer.search(engine.corpus, "C# NOT wi-fi").ids) != []
@@ -181,6 +182,7 @@ def test_a_query_made_at_run_time(engine):
 
 
 @pytest.mark.parametrize(("exact", "folding"), [("false()", fold), ("true()", fold_case)])
+@pytest.mark.slow
 def test_xquery_folds_every_old_character_alike(basex, exact, folding):
     old = unicodedata.ucd_3_2_0
     characters = [chr(code) for code in range(0x20, 0xFFFD) if not 0x3500 < code < 0xD700]
@@ -202,6 +204,7 @@ def test_the_plan_uses_the_full_text_index(awkward, basex, name):
     assert "FtSearch" not in scan
 
 
+@pytest.mark.slow
 def test_a_stored_query_runs_with_nothing_filled_in(awkward, basex):
     """As in BaseX's own GUI."""
     source = linked(stored_query("keyword-anywhere").source)

@@ -1,8 +1,11 @@
 import json
 
+import pytest
+
 from tests.query.support import require_basex
 
 
+@pytest.mark.slow
 def test_a_files_text_is_bound_whatever_its_size_and_encoding(own_leaflets, tmp_path, run, monkeypatch):
     require_basex()
     monkeypatch.delenv("STRUCTURER_BASEX", raising=False)

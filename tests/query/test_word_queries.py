@@ -55,6 +55,7 @@ def test_the_two_concordances_find_the_same_uses(basex):
     assert first == second != []
 
 
+@pytest.mark.slow
 def test_a_word_that_an_inline_element_divides(corpus_with, tmp_path):
     source = "<texts><text>The <hi>Q</hi>uagga met <name>Old</name> Tom.</text><text>A <hi>zebu</hi>s.</text></texts>"
     (tmp_path / "texts.xml").write_text(source)

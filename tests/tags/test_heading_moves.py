@@ -59,6 +59,7 @@ def test_a_heading_moves_with_its_sections_and_undo_takes_it_back(original, head
 
 
 @pytest.mark.parametrize("tag", ["rates", "brand-new"])
+@pytest.mark.slow
 def test_a_move_holds_for_new_texts_and_survives_rebuilds(headed, tmp_path, tag):
     moved = move_heading(headed, "Setting", tag)
     applied = structurer.apply(moved, headed_leaflets(10, seed=3), tmp_path / "new").corpus

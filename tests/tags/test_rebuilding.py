@@ -89,6 +89,7 @@ def cut_short(path):
 @pytest.mark.parametrize(
     "name", ["structurer.json", "model.json", "model.npz", "store.sqlite", "clusters.npy", "fitted.json"]
 )
+@pytest.mark.slow
 def test_a_damaged_folder_says_so_and_building_again_mends_it(edited, folder, documents, exported, name, damage):
     xml = exported(edited)
     damage(next(folder.rglob(name)))

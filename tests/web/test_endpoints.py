@@ -184,6 +184,7 @@ def test_judgements_are_saved_in_the_folder_and_undone(client_of, own_leaflets):
         assert client.post(f"judging/{test}/undo", json=judge).status_code == 400
 
 
+@pytest.mark.slow
 def test_a_stored_xquery_runs_with_bound_variables_and_follows_edits(client_of, own_leaflets, place):
     require_basex()
     client, expected = client_of(own_leaflets), structurer.search(own_leaflets, "lagoon", tag=place).ids

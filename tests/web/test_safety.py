@@ -57,6 +57,7 @@ def test_read_only_refuses_every_write(client):
     ("options", "token", "cause"),
     [(["--host", "0.0.0.0"], "", "needs a token"), ([], "short", "16 or more"), (["--topics", "x"], "", "no topics")],
 )
+@pytest.mark.slow
 def test_unsafe_or_wrong_settings_do_not_start(run, leaflets, options, token, cause):
     done = run("serve", leaflets.folder.path, "--port", 0, *options, env={"STRUCTURER_TOKEN": token}, check=False)
     assert (done.returncode, cause in done.stderr) == (1, True)
@@ -89,6 +90,7 @@ def test_a_saved_topic_cannot_bring_a_query_with_it(client_of, own_leaflets, nam
     assert [bool(each.xquery) for each in saved] == [False] * (answer.status_code == 200)
 
 
+@pytest.mark.slow
 def test_a_runaway_xpath_is_stopped_while_others_go_on(client_of, leaflets):
     client = client_of(leaflets, xpath_seconds=3)
 
