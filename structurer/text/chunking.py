@@ -79,8 +79,8 @@ def _append_pieces(bounds: list[tuple[int, int]], text: str, start: int, end: in
     """The chunks of `text[start:end]`."""
     earlier, scanned = len(bounds), start
     for cut in chain(cuts, [end]):
-        piece = text[start:cut].lstrip()
-        # Most pieces start with a word, and end at their cut.
+        piece = text[start:cut].lstrip() if scanned == start else ""
+        # Most pieces start with a word, and end at their cut. A run of bare marks is not copied again at each cut.
         if piece[:1].isalpha() and len(piece) <= MAX_CHUNK_CHARACTERS and not piece[-1].isspace():
             bounds.append((cut - len(piece), cut))
             start = cut
