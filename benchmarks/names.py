@@ -10,10 +10,10 @@ import argparse
 import csv
 from collections import Counter
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import structurer
 from benchmarks.corpora import FIELD_COUNTS, LATER_FIELD_COUNTS, documents_of
+from benchmarks.fields import builds
 from benchmarks.report import show
 from structurer.evaluation.true_fields import TrueFields
 
@@ -24,8 +24,7 @@ VERDICTS = ["fits", "part", "wrong"]
 
 
 def leaf_rows(name):
-    with TemporaryDirectory() as scratch:
-        corpus = structurer.build(documents_of(name), scratch)
+    for corpus in builds(documents_of(name), seeds=1):
         truth = TrueFields.of(corpus)
         confusion = truth.confusion(corpus.leaves, len(corpus.tree.leaves))
         for leaf, words in zip(leaves_of(structurer.describe(corpus, words=6).tags), confusion, strict=True):

@@ -48,6 +48,13 @@ def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floa
     return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
 
 
+def count_steps(offsets: Ints, labels: Ints, size: int) -> Floats:
+    """(size, size): how often an item of each label is followed, in its group, by one of each label."""
+    owners = owners_of(offsets)
+    has_next = np.flatnonzero(owners[:-1] == owners[1:])
+    return count_pairs(labels[has_next], labels[has_next + 1], (size, size))
+
+
 def positions_of(offsets: Ints, sizes: Ints) -> Floats:
     """Where the middle of each item lies in its group, between 0 and 1, given the items' sizes."""
     # No size may be 0, or an item at the end would lie at 1.

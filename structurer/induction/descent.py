@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, count_pairs, owners_of
+from structurer.arrays import Floats, Ints, count_pairs, count_steps, owners_of
 from structurer.induction.chain import Decoding, estimate_chain
 from structurer.induction.context import Context, State
 from structurer.induction.entropy import Counts, refine, x_log_x
@@ -235,9 +235,7 @@ class _Pairs:
     @property
     def _apart(self) -> Floats:
         """Of the documents that hold the rarer tag, the share where the other stands too, but not beside it."""
-        labels, owners = self.state.labels, owners_of(self.context.chunks.bags.chunk_offsets)
-        has_next = np.flatnonzero(owners[:-1] == owners[1:])
-        beside = count_pairs(labels[has_next], labels[has_next + 1], (self.state.tags, self.state.tags))
+        beside = count_steps(self.context.chunks.bags.chunk_offsets, self.state.labels, self.state.tags)
         apart: Floats = np.maximum(self._meetings - beside - beside.T, 0) / self._holders
         return apart
 

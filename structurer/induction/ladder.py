@@ -77,14 +77,14 @@ class Climber:
     def climb(self) -> Ladder:
         if self.options.method == Method.PAPER:
             return self._paper(by_subject=False)
+        if self.options.method == Method.CONTEXT:
+            return self._context()
         # Landmarks raise the gain of any texts, so the words alone must show fields too.
-        if self.landmarks and self.options.method is None:
-            by_words = replace(self, landmarks=None, reporter=SILENT)._context()
-            if by_words.fault:
-                return self._paper(by_subject=True)._replace(fault=by_words.fault)
-        ladder = self._context()
-        if ladder.fault and self.options.method is None:
-            return self._paper(by_subject=True)._replace(fault=ladder.fault)
+        by_words = [replace(self, landmarks=None, reporter=SILENT)] if self.landmarks else []
+        for climber in (*by_words, self):
+            ladder = climber._context()
+            if ladder.fault:
+                return self._paper(by_subject=True)._replace(fault=ladder.fault)
         return ladder
 
     def _context(self) -> Ladder:

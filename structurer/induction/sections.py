@@ -173,7 +173,7 @@ def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups, rungs: lis
     size = model.taggers[FIELDS].cluster_count
     chunk_counts = np.bincount(fields, minlength=size)
     positions = np.bincount(fields, positions_of(tokens.chunk_offsets, np.diff(tokens.token_offsets)), size)
-    parent_ids = count(size + 1)
+    parent_ids, neighbours = count(size + 1), Neighbours(fields, size, rungs, tokens)
 
     def place(tag: Tag) -> float:
         own = [leaf.id - 1 for leaf in tag.leaves]
@@ -194,7 +194,7 @@ def _tree(model: Model, tokens: Tokens, fields: Ints, groups: Groups, rungs: lis
         return Family(tuple(members), np.inf)
 
     def paired(leaves: list[int]) -> list[Family | int]:
-        return Neighbours(fields, size, rungs, tokens).paired({leaf: leaf for leaf in leaves}, family_of)
+        return neighbours.paired({leaf: leaf for leaf in leaves}, family_of)
 
     unnamed = range(len(groups.alive), size)
     opening = [field for field in unnamed if _opens_texts(tokens, fields == field)]

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from structurer.arrays import Floats, Ints, count_pairs, owners_of, positions_of
+from structurer.arrays import Floats, Ints, count_pairs, count_steps, positions_of
 from structurer.induction.options import Method
 from structurer.tags.tree import Cluster, Tag, Tree
 from structurer.text.tokens import Tokens
@@ -55,9 +55,7 @@ class Neighbours:
 
     def __init__(self, leaves: Ints, leaf_count: int, rungs: Sequence[Ints], tokens: Tokens) -> None:
         """`leaves` gives each chunk's leaf, and `rungs` are the labellings from P2 on."""
-        owners, weights = owners_of(tokens.chunk_offsets), tokens.chunk_weights
-        has_next = np.flatnonzero(owners[:-1] == owners[1:])
-        steps = count_pairs(leaves[has_next], leaves[has_next + 1], (leaf_count, leaf_count))
+        steps, weights = count_steps(tokens.chunk_offsets, leaves, leaf_count), tokens.chunk_weights
         self._steps = steps + steps.T
         self._chunks = np.bincount(leaves, minlength=leaf_count) + 1
         self._words = np.bincount(leaves, np.diff(tokens.token_offsets), leaf_count) + 1
