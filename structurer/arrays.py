@@ -11,18 +11,23 @@ Bools = NDArray[np.bool_]
 
 
 def offsets_of(sizes: ArrayLike) -> Ints:
-    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+    sizes = np.asarray(sizes)
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    # A cumulative sum that must also widen its input is several times slower.
+    offsets[1:] = sizes
+    return np.add.accumulate(offsets, out=offsets)
 
 
 def owners_of(offsets: Ints, dtype: type[np.integer[Any]] = np.int64) -> Ints:
     """The group of each item."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=dtype), np.diff(offsets))
+    return np.arange(len(offsets) - 1, dtype=dtype).repeat(offsets[1:] - offsets[:-1])
 
 
 def ranges(starts: Ints, sizes: Ints) -> Ints:
     """`range(start, start + size)` for each pair, end to end."""
     offsets = offsets_of(sizes)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], sizes)
+    items: Ints = np.arange(offsets[-1]) + (starts - offsets[:-1]).repeat(sizes)
+    return items
 
 
 def take_groups(offsets: Ints, groups: Ints) -> tuple[Ints, Ints]:
@@ -33,8 +38,9 @@ def take_groups(offsets: Ints, groups: Ints) -> tuple[Ints, Ints]:
 
 def run_starts(values: Ints) -> Bools:
     """Where a value differs from the one before it."""
-    starts = np.ones(len(values), dtype=np.bool_)
-    starts[1:] = values[1:] != values[:-1]
+    starts = np.empty(len(values), dtype=np.bool_)
+    starts[:1] = True
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
 
 

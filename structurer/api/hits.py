@@ -92,7 +92,7 @@ class Page:
         self.numbers, self.why = matches.numbers.take(places), why
 
     def hits(self) -> list[Hit]:
-        scores = self._matches.own_scores.take(self._places).round(4).tolist()
+        scores = self._matches.scores_at(self._places).round(4).tolist()
         hits = list(map(Hit, self.ids, scores))
         for place, hit in enumerate(hits):
             vars(hit)["source"] = self, place

@@ -18,7 +18,7 @@ from structurer.corpus.rows import column_text, export_names
 from structurer.errors import StructurerError, did_you_mean, listed, option
 from structurer.query.engine import Engine, EngineName
 from structurer.query.keywords import merged
-from structurer.query.search import Finder, Matches, Scope, parse_keywords
+from structurer.query.search import FIRST_PAGE, Finder, Matches, Scope, parse_keywords
 from structurer.reporting import SILENT, Reporter
 from structurer.tags.tree import Tag
 from structurer.text.words import words_of
@@ -360,7 +360,7 @@ class SearchResult:
         return self._ranking.why(number) if self._ranking else []
 
     def _best_distinct(self, count: int | None) -> Ints:
-        wanted = None if count is None else 2 * count
+        wanted = None if count is None else max(count, FIRST_PAGE)
         while True:
             places = self.matches.best(wanted)
             first_places: dict[int, int] = {}

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import add
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -117,46 +118,44 @@ class ChunkTable:
         """(rows, leaves), each row adding up to 1."""
         base, *later = partitions.used_by(tree)
         columns = list(partitions.sizes)
-        by_cluster = {base: self._probabilities(rows, columns.index(base), partitions.sizes[base])}
+        # These are (clusters, rows), since sums along a short last axis are slow.
+        by_cluster = {base: _with_rest(self._listed(rows, columns.index(base), partitions.sizes[base]))}
         for partition in later:
             shares = self._listed(rows, columns.index(partition), partitions.sizes[partition])
             if partition == HEADINGS:
                 # A known heading leaves nothing to the model's guess.
                 for earlier in by_cluster.values():
-                    earlier[shares.any(axis=1)] = 0
+                    earlier[:, shares.any(axis=0)] = 0
                 by_cluster[partition] = np.sign(shares)
             else:
-                divided = np.zeros((len(rows), 1), dtype=np.float32)
-                for outer, number in partitions.splits[partition]:
-                    divided += by_cluster[outer][:, [number - 1]]
+                divided = sum(by_cluster[outer][number - 1] for outer, number in partitions.splits[partition])
                 # A chunk outside the divided tag has no listed part, and so gets equal ones.
                 by_cluster[partition] = divided * _normalised(shares + 1e-4)
-        by_leaf = np.zeros((len(rows), len(tree.leaves)), dtype=np.float32)
-        for place, leaf in enumerate(tree.leaves):
-            for partition, number in leaf.clusters:
-                by_leaf[:, place] += by_cluster[partition][:, number - 1]
-        return _normalised(by_leaf + 1e-9)
+        by_leaf = [
+            reduce(add, [by_cluster[name][number - 1] for name, number in leaf.clusters]) for leaf in tree.leaves
+        ]
+        return _normalised(np.array(by_leaf) + 1e-9).T
 
     def _listed(self, rows: Ints, column: int, size: int) -> Floats:
-        """(rows, clusters): the stored probabilities of one partition, and 0 for the others."""
-        shares, places = np.zeros((len(rows), size + 1), dtype=np.float32), np.arange(len(rows))
-        shares[places[:, None], self.runners_up[rows, column]] = self.runner_confidence[rows, column] / 100
+        """(clusters, rows): the stored probabilities of one partition, and 0 for the others."""
+        shares, places = np.zeros((size + 1, len(rows)), dtype=np.float32), np.arange(len(rows))
+        runners_up, percents = (ranks.take(rows, 0)[:, column].T for ranks in (self.runners_up, self.runner_confidence))
+        shares[runners_up, places] = percents / 100
         # Rounding must not make a chunk's own cluster tie with another.
-        shares[places, self.clusters[rows, column]] = self.confidence[rows, column] / 100 + 1e-4
-        return shares[:, 1:]
+        shares[self.clusters[:, column][rows], places] = self.confidence[:, column][rows] / 100 + 1e-4
+        return shares[1:]
 
-    def _probabilities(self, rows: Ints, column: int, size: int) -> Floats:
-        """As `_listed`, with the rest shared evenly among the other clusters."""
-        shares = self._listed(rows, column, size)
-        is_unlisted = shares == 0
-        rest = np.maximum(1 - shares.sum(axis=1, keepdims=True), 0)
-        each = rest / np.maximum(is_unlisted.sum(axis=1, keepdims=True), 1)
-        least = shares.min(axis=1, keepdims=True, where=~is_unlisted, initial=1)
-        return np.where(is_unlisted, np.minimum(each, 0.99 * least), shares).astype(np.float32)
+
+def _with_rest(shares: Floats) -> Floats:
+    """What the listed clusters leave is shared evenly among the others, which stay below them."""
+    is_unlisted = (shares == 0).astype(np.float32)
+    each = np.maximum(1 - shares.sum(axis=0), 0) / np.maximum(is_unlisted.sum(axis=0), 1)
+    whole: Floats = shares + is_unlisted * np.minimum(each, 0.99 * (shares + is_unlisted).min(axis=0))
+    return whole
 
 
 def _normalised(weights: Floats) -> Floats:
-    shares: Floats = weights / weights.sum(axis=1, keepdims=True)
+    shares: Floats = weights / weights.sum(axis=0)
     return shares
 
 

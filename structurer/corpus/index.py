@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import compress, islice, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -163,6 +163,7 @@ class Index:
         self.holders = holders
         """For each key, how many documents hold it."""
         self._keys = Strings(arrays.characters, arrays.key_offsets)
+        self._place = lru_cache(1 << 12)(partial(bisect_left, self._keys))
 
     @classmethod
     def open(cls, generation: Path) -> "Index":
@@ -223,11 +224,11 @@ class Index:
         return dict(found)
 
     def _find(self, key: bytes) -> int | None:
-        number = bisect_left(self._keys, key)
+        number = self._place(key)
         return number if number < len(self._keys) and self._keys[number] == key else None
 
     def _starting(self, prefix: bytes) -> range:
-        first = bisect_left(self._keys, prefix)
+        first = self._place(prefix)
         if first == len(self._keys) or not self._keys[first].startswith(prefix):
             return range(first, first)
         return range(first, bisect_left(self._keys, prefix + _NOT_A_WORD, first))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, chain, pairwise
 from weakref import WeakKeyDictionary
 
@@ -79,12 +79,12 @@ class _Remembered:
     leaf_shares: Floats
     """Of all its words."""
     kinds: Ints
-    """For each word, its part in denials. One more entry serves the number -1, which stands for no word."""
-    denying_pairs: list[list[int]]
+    """For each word, its part in denials, as `of_words` reads it."""
+    denying_pairs: set[tuple[int, ...]]
     lifts: dict[int, Floats] = field(default_factory=dict)
-    forms: dict[str, list[int]] = field(default_factory=dict)
+    forms: dict[str, tuple[int, ...]] = field(default_factory=dict)
     last_need: "Need | None" = None
-    """A page sends the same need again with each new mark."""
+    """A client sends the same need again for each page, and with each new mark."""
 
 
 _memory: WeakKeyDictionary[Index, _Remembered] = WeakKeyDictionary()
@@ -96,12 +96,13 @@ def _remembered(corpus: Corpus) -> _Remembered:
     if remembered is None or remembered.version != corpus.version:
         rows = index.chunks_at(_spaced(len(index.words), _CORPUS_SAMPLE))
         shares = corpus.leaf_probabilities(rows).sum(axis=0, dtype=np.float64) + 1
-        kinds, pairs = np.zeros(index.word_count + 1, np.int8), []
+        kinds, pairs = np.zeros(index.word_count + 1, np.int8), set()
         for denial in _denials(index.language):
             numbers = [number for number in map(index.number, denial) if number is not None]
             if len(numbers) == len(denial):
-                kinds[numbers[0]] = _DENIES if len(numbers) == 1 else _OPENS_DENIAL
-                pairs += [numbers] if len(numbers) == 2 else []
+                kinds[numbers[0] + 1] = _DENIES if len(numbers) == 1 else _OPENS_DENIAL
+                if len(numbers) == 2:
+                    pairs.add(tuple(numbers))
         remembered = _memory[index] = _Remembered(corpus.version, shares / shares.sum(), kinds, pairs)
     return remembered
 
@@ -110,7 +111,7 @@ def _remembered(corpus: Corpus) -> _Remembered:
 class Need:
     text: str
     keywords: frozenset[str]
-    terms: list[list[int]]
+    terms: list[tuple[int, ...]]
     """For each keyword and then each other word, the numbers of the corpus's words that share its stem."""
     wanted_count: int
     """The later terms are the words that it rules out, as in "a pool, and not a public one"."""
@@ -137,42 +138,55 @@ class Need:
         index, spelling_of = corpus.index, {fold(spelling): spelling for spelling in words_of(text, fold_case)}
         if not spelling_of:
             raise StructurerError(f"{option('need')} holds no word. Say in a sentence what the documents should show.")
-        own = {tuple(_forms(corpus, spelling_of.get(word, word))): None for word in sorted(keywords)}
+        forms_of = partial(_forms, index, _remembered(corpus).forms)
+        own = {forms_of(spelling_of.get(word, word)): None for word in sorted(keywords)}
         numbers = {word: index.number(word) for word in spelling_of}
-        keyword_forms = {word for word, number in numbers.items() if any(number in forms for forms in own)}
+        keyword_forms = {word for forms in own for word, number in numbers.items() if number in forms}
         denies, *sides = _sides([*_clauses(text, index.language)], keyword_forms, index.language)
-        wanted, unwanted = ([tuple(_forms(corpus, spelling_of[word])) for word in side] for side in sides)
-        terms = [[*forms] for forms in dict.fromkeys([*own, *wanted]) if forms]
+        wanted, unwanted = ([forms_of(spelling_of[word]) for word in side] for side in sides)
+        terms = [forms for forms in dict.fromkeys([*own, *wanted]) if forms]
         wanted_count = len(terms)
-        terms += [[*forms] for forms in dict.fromkeys(unwanted) if forms and [*forms] not in terms]
+        terms += [forms for forms in dict.fromkeys(unwanted) if forms and forms not in terms]
         known = ([number for word in side if (number := numbers[word]) is not None] for side in sides)
         return cls(text, keywords, terms, wanted_count, _leaf_weights(corpus, *known), denies)
+
+
+def of_words(table: Ints, words: Ints) -> Ints:
+    """From a table with an entry for BREAK and then one for each word. An index of -1 would be slower."""
+    return table.take(words + 1)
 
 
 def denied(corpus: Corpus, words: Ints) -> Bools:
     """For each row of word numbers, whether it holds a denial."""
     remembered = _remembered(corpus)
-    found = remembered.kinds.take(words)
-    is_denied: Bools = (found == _DENIES).any(axis=1)
-    rows, places = np.divmod(np.flatnonzero(found[:, :-1] == _OPENS_DENIAL), words.shape[1] - 1)
-    for first, second in remembered.denying_pairs if len(rows) else ():
-        is_denied[rows[(words[rows, places] == first) & (words[rows, places + 1] == second)]] = True
+    found = of_words(remembered.kinds, words)
+    is_denied = np.zeros(len(words), np.bool_)
+    is_denied[(found == _DENIES).ravel().nonzero()[0] // words.shape[1]] = True
+    for cell in (found == _OPENS_DENIAL).ravel().nonzero()[0].tolist():
+        row, place = divmod(cell, words.shape[1])
+        if tuple(words[row, place : place + 2].tolist()) in remembered.denying_pairs:
+            is_denied[row] = True
     return is_denied
 
 
 @lru_cache
-def _denials(language: str | None) -> list[list[str]]:
-    return [[*map(fold, denial.split("'"))] for denial in _DENIALS.get(language or "en", "").split()]
+def _denials(language: str | None) -> set[tuple[str, ...]]:
+    return {(*map(fold, denial.split("'")),) for denial in _DENIALS.get(language or "en", "").split()}
+
+
+@lru_cache
+def _clause_words(language: str | None) -> list[set[str]]:
+    return [set(words_of(each)) for each in _CLAUSE_WORDS.get(language or "en", ("", ""))]
 
 
 def _denial_places(words: list[str], language: str | None) -> list[int]:
     denials = _denials(language)
-    return [place for place, word in enumerate(words) if [word] in denials or words[place : place + 2] in denials]
+    return [place for place, pair in enumerate(pairwise([*words, ""])) if pair in denials or pair[:1] in denials]
 
 
 def _clauses(text: str, language: str | None) -> Iterator[list[str]]:
     """As folded words. A bare comma opens none, so that "no dogs, cats or birds" stays whole."""
-    openers, joiners = (set(words_of(each)) for each in _CLAUSE_WORDS.get(language or "en", ("", "")))
+    openers, joiners = _clause_words(language)
     for sentence in _FULL_STOP.split(text):
         pieces = [*map(words_of, _COMMA.split(sentence))]
         words, after_comma = [*chain(*pieces)], {*accumulate(map(len, pieces))}
@@ -222,11 +236,10 @@ def _spaced(count: int, most: int) -> Ints:
     return np.arange(size) * count // max(size, 1)
 
 
-def _forms(corpus: Corpus, spelling: str) -> list[int]:
-    known = _remembered(corpus).forms
-    if spelling not in known and (forms := _same_stem(corpus.index, spelling)):
-        known[spelling] = forms
-    return known.get(spelling, [])
+def _forms(index: Index, known: dict[str, tuple[int, ...]], spelling: str) -> tuple[int, ...]:
+    if spelling not in known and (forms := _same_stem(index, spelling)):
+        known[spelling] = tuple(forms)
+    return known.get(spelling, ())
 
 
 def _same_stem(index: Index, spelling: str) -> list[int]:

@@ -5,20 +5,23 @@ It works on the index's arrays, and reads no text unless the corpus has embeddin
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import pairwise
+from functools import cache, partial
+from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, offsets_of
+from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, offsets_of, owners_of
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError, option
-from structurer.query.need import Need
-from structurer.query.search import Matches, rarity, saturated
+from structurer.query.need import Need, of_words
+from structurer.query.search import FIRST_PAGE, Matches, highest, rarity, saturated
 from structurer.query.surroundings import CLOSENESS, Hits
 
 EXAMINED = 1000
 """The most hits whose words are looked at. The others follow, in order of their keywords and tags."""
+SHORTLIST = 100
+"""The first page is chosen from this many. The other hits are examined only if they are asked for."""
 _EXAMINED_WORDS, _FEWEST_EXAMINED = 2_000_000, 50
 """Where texts are long, fewer are examined."""
 EMBEDDED = 200
@@ -53,24 +56,43 @@ class Reason:
 class Ranking:
     matches: Matches
     """The same documents, with their new scores."""
-    favoured: list[Favoured]
-    """The leaves that the need points to more than to the average one, best first."""
+    leaf_weights: Floats | None
     learnt_from: Ints
     notes: list[str]
-    _hits: Hits = field(repr=False)
-    _evidence: "_Evidence" = field(repr=False)
+    _examination_of: "Callable[[int], _Examination]" = field(repr=False)
+    """Gives the one that scored the hit at a place."""
+
+    @property
+    def favoured(self) -> list[Favoured]:
+        """The leaves that the need points to more than to the average one, best first."""
+        tree = self.matches.corpus.tree
+        shares = [] if self.leaf_weights is None else zip(tree.leaves, self.leaf_weights.tolist(), strict=True)
+        above = [(leaf, share) for leaf, share in shares if share * len(tree.leaves) > 1 + 1e-9]
+        return [Favoured(tree.path(leaf), round(share, 4)) for leaf, share in sorted(above, key=lambda pair: -pair[1])]
 
     def why(self, number: int) -> list[Reason]:
         """The weightiest first. They sum to the document's score."""
-        row = int(self._hits.numbers.searchsorted(number))
-        if row == len(self._hits.numbers) or self._hits.numbers[row] != number:
-            score = float(self.matches.own_scores[self.matches.numbers.searchsorted(number)])
+        place = int(self.matches.numbers.searchsorted(number))
+        hits, evidence, _ = self._examination_of(place)
+        row = int(hits.numbers.searchsorted(number))
+        if row == len(hits.numbers) or hits.numbers[row] != number:
+            score = float(self.matches.own_scores[place])
             return [Reason("keywords", round(score, 4), "not among the hits that were examined in full")]
-        weighty = [(name, weights[row], tell) for name, (weights, tell) in self._evidence.parts.items()]
-        reasons = [
-            Reason(name, round(float(weight), 4), tell(row)) for name, weight, tell in weighty if abs(weight) > 5e-5
-        ]
+        weighty = [(name, weights.item(row), tell) for name, (weights, tell) in evidence.parts.items()]
+        reasons = [Reason(name, round(weight, 4), tell(row)) for name, weight, tell in weighty if abs(weight) > 5e-5]
         return sorted(reasons, key=lambda reason: -abs(reason.weight))
+
+
+class _Examination(NamedTuple):
+    hits: Hits
+    evidence: "_Evidence"
+    places: Ints
+    """Among the matches, of the examined documents that are hits."""
+
+    @property
+    def totals(self) -> Floats:
+        """For each of `places`."""
+        return self.evidence.total[self.evidence.is_hit]
 
 
 def rank_matches(
@@ -87,30 +109,59 @@ def rank_matches(
     marked, is_right = _marks(corpus, relevant, irrelevant)
     wanted = Need.read(corpus, need, keywords) if need.strip() else None
     weights = wanted.leaf_weights if wanted and with_tags and keywords else None
-    numbers, scores = matches.numbers, matches.own_scores
     most = min(EXAMINED, max(_EXAMINED_WORDS * len(corpus) // max(len(corpus.index.words), 1), _FEWEST_EXAMINED))
-    if len(numbers) > most:
-        if wanted and not matches.found:
-            scores = _scores_of_words(corpus, wanted).take(numbers)
-        elif weights is not None:
-            scores = _quick_scores(matches, weights)
-        numbers = numbers[np.sort(replace(matches, scoring=lambda: scores).best(most))]
-        notes.append(f"The {most:,} likeliest hits were examined in full, and the others follow them.")
-    hits = Hits.of(matches, np.union1d(numbers, marked) if len(marked) else numbers)
-    places = matches.numbers.searchsorted(hits.numbers)
-    is_hit = matches.numbers.searchsorted(hits.numbers, side="right") > places
-    evidence, places = _Evidence(is_hit), places[is_hit]
-    if len(places):
-        if wanted:
+    # Marks and embeddings are worth the wait for all.
+    has_one_round = not wanted or len(marked) or corpus.card.summary.options.embeddings
+    first_round = most if has_one_round else min(SHORTLIST, most)
+    quick = _quick_scores(matches, wanted, weights) if len(matches.numbers) > first_round else matches.own_scores
+    if len(matches.numbers) > most:
+        notes.append(f"At most {most:,} hits, the likeliest, are examined in full, and the others follow them.")
+
+    def examine(count: int) -> _Examination:
+        numbers = matches.numbers if len(quick) <= count else matches.numbers.take(np.sort(highest(quick, count)))
+        hits = Hits.of(matches, np.union1d(numbers, marked) if len(marked) else numbers)
+        places = matches.numbers.searchsorted(hits.numbers)
+        is_hit = matches.numbers.searchsorted(hits.numbers, side="right") > places
+        evidence, places = _Evidence(is_hit), places[is_hit]
+        if len(places) and wanted:
             _weigh_need(hits, wanted, weights, evidence, notes)
-        else:
+            # A shortlist lacks the poor hits that likeness learns from.
+            if count >= min(len(quick), most):
+                _weigh_likeness(hits, evidence)
+        elif len(places):
             plain = np.zeros(len(is_hit))
-            plain[is_hit] = np.log(scores[places] + _LEAST_WEIGHT)
+            plain[is_hit] = np.log(quick[places] + _LEAST_WEIGHT)
             evidence.add("keywords", plain - is_hit * plain[is_hit].mean(), hits.count_of_uses)
-        if len(marked):
+        if len(places) and len(marked):
             _learn(hits, hits.numbers.searchsorted(marked), is_right, with_tags, evidence)
-        scores = _all_scores(scores, places, evidence, hits.numbers.searchsorted(marked), is_right)
-    return Ranking(replace(matches, scoring=lambda: scores), _favoured(corpus, weights), marked, notes, hits, evidence)
+        return _Examination(hits, evidence, places)
+
+    first = examine(first_round)
+    if len(first.places) >= min(len(quick), most):
+        scores = _with_marks(_all_scores(quick, first), first, marked, is_right)
+        return Ranking(replace(matches, scoring=lambda: scores), weights, marked, notes, lambda _: first)
+
+    totals = first.totals
+    best = highest(totals, FIRST_PAGE)
+    leaders = dict(zip(first.places.take(best).tolist(), totals.take(best).tolist(), strict=True))
+    second = cache(lambda: _behind(examine(most), leaders))
+
+    def all_scores() -> Floats:
+        scores = _all_scores(quick, second())
+        scores[[*leaders]] = [*leaders.values()]
+        return scores
+
+    ranked = replace(matches, scoring=all_scores, leaders=leaders)
+    return Ranking(ranked, weights, marked, notes, lambda place: first if place in leaders else second())
+
+
+def _behind(examination: _Examination, leaders: dict[int, float]) -> _Examination:
+    """With its scores lowered as far as it takes for the first page to stay first."""
+    totals = examination.totals
+    lead = min(leaders.values()) - totals[~np.isin(examination.places, [*leaders])].max() - _LEAST_WEIGHT
+    detail = f"the first {len(leaders)} were chosen from a shortlist, and scored against each other"
+    examination.evidence.add("later page", np.full(len(totals), min(lead, 0)), lambda _: detail)
+    return examination
 
 
 def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tuple[Ints, Bools]:
@@ -124,16 +175,23 @@ def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tu
     return np.array(marked, np.int64), np.array([number in right for number in marked], np.bool_)
 
 
-def _quick_scores(matches: Matches, leaf_weights: Floats) -> Floats:
+def _quick_scores(matches: Matches, need: Need | None, leaf_weights: Floats | None) -> Floats:
     """They choose the hits to examine, where there are too many."""
-    corpus, in_tags = matches.corpus, np.full(len(matches.corpus), _LEAST_WEIGHT)
-    for uses in matches.found.values():
-        weights = leaf_weights.take(corpus.leaves.take(uses.chunks))
-        in_tags += np.bincount(corpus.chunks.document_of_chunk.take(uses.chunks), weights, len(corpus))
-    logs, scores = np.log(in_tags.take(matches.numbers)), matches.own_scores
-    logs /= max(logs.std(), _LEAST_DEVIATION)
-    quick: Floats = logs + _WHOLE_TEXT / max(scores.std(), _LEAST_DEVIATION) * scores
-    return quick
+    if need and not matches.found:
+        return _scores_of_words(matches.corpus, need).take(matches.numbers)
+    if leaf_weights is None:
+        return matches.own_scores
+    in_tags = matches.sums(np.rint(leaf_weights / _LEAST_WEIGHT).astype(np.int16))
+    logs, scores = np.log(in_tags.astype(np.float32) + 1), matches.own_scores.astype(np.float32)
+    quick: Floats = logs / _deviation(logs) + _WHOLE_TEXT / _deviation(scores) * scores
+    return quick.astype(np.float64)
+
+
+def _deviation(values: Floats) -> float:
+    """The standard one, but never near 0. `std` takes several times as long."""
+    squares = values - float(np.add.reduce(values)) / len(values)
+    squares *= squares
+    return max(sqrt(float(np.add.reduce(squares)) / len(values)), _LEAST_DEVIATION)
 
 
 def _scores_of_words(corpus: Corpus, need: Need) -> Floats:
@@ -147,23 +205,23 @@ def _scores_of_words(corpus: Corpus, need: Need) -> Floats:
     return scores
 
 
-def _all_scores(quick: Floats, examined: Ints, evidence: "_Evidence", marked: Ints, is_right: Bools) -> Floats:
-    """The hits that were not examined follow the others. Those marked right come first and those marked wrong last."""
-    totals = evidence.total[evidence.is_hit]
-    scores: Floats = quick + (totals.min() - 1 - quick.max())
-    scores[examined] = totals
-    if len(marked):
-        moves = np.zeros(len(evidence.is_hit))
-        moves[marked] = np.where(is_right, 1, -1) * (np.ptp(scores) + 1)
-        evidence.add("mark", moves, lambda row: "marked relevant" if moves[row] > 0 else "marked irrelevant")
-        scores[examined] += moves[evidence.is_hit]
+def _all_scores(quick: Floats, examination: _Examination) -> Floats:
+    """The hits that were not examined follow the others."""
+    totals = examination.totals
+    scores: Floats = quick + (totals.min(initial=0) - 1 - quick.max(initial=0))
+    scores[examination.places] = totals
     return scores
 
 
-def _favoured(corpus: Corpus, weights: Floats | None) -> list[Favoured]:
-    shares = [] if weights is None else zip(corpus.tree.leaves, weights.tolist(), strict=True)
-    above = [(leaf, share) for leaf, share in shares if share * len(corpus.tree.leaves) > 1 + 1e-9]
-    return [Favoured(corpus.tree.path(leaf), round(share, 4)) for leaf, share in sorted(above, key=lambda e: -e[1])]
+def _with_marks(scores: Floats, examination: _Examination, marked: Ints, is_right: Bools) -> Floats:
+    """The hits marked right come first, and those marked wrong last."""
+    hits, evidence, places = examination
+    if len(marked) and len(places):
+        moves = np.zeros(len(hits.numbers))
+        moves[hits.numbers.searchsorted(marked)] = np.where(is_right, 1, -1) * (np.ptp(scores) + 1)
+        evidence.add("mark", moves, lambda row: "marked relevant" if moves[row] > 0 else "marked irrelevant")
+        scores[places] += moves[evidence.is_hit]
+    return scores
 
 
 @dataclass
@@ -182,40 +240,41 @@ class _Evidence:
 
     def rescale(self) -> None:
         """To a standard deviation of 1."""
-        deviation = max(self.total[self.is_hit].std(), _LEAST_DEVIATION)
+        deviation = _deviation(self.total[self.is_hit])
         self.parts = {name: (weights / deviation, tell) for name, (weights, tell) in self.parts.items()}
 
     def standard(self, values: Floats, scale_of: Floats | None = None) -> Floats:
-        """Less the hits' mean, over their standard deviation or that of `scale_of`."""
-        count = max(np.count_nonzero(self.is_hit), 1)
-        centred = values - values[self.is_hit].sum() / count
-        scaled = (centred if scale_of is None else scale_of - scale_of[self.is_hit].sum() / count)[self.is_hit]
-        deviation = float(scaled @ scaled / count) ** 0.5
-        standard: Floats = centred / max(deviation, _LEAST_DEVIATION)
+        """Each row less the hits' mean, over their standard deviation or that of `scale_of`."""
+        of_hits = values.compress(self.is_hit, axis=-1)
+        means = of_hits.sum(axis=-1, keepdims=True) / of_hits.shape[-1]
+        standard: Floats = (values - means) / _deviation(of_hits if scale_of is None else scale_of[self.is_hit])
         return standard
 
 
 def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _Evidence, notes: list[str]) -> None:
     corpus, count = hits.corpus, len(need.terms) + 1
-    # Terms count from 1. The last entry serves BREAK.
+    # Terms count from 1.
     term_of_word = np.zeros(corpus.index.word_count + 1, np.int16)
-    for term, forms in enumerate(need.terms, start=1):
-        term_of_word[forms] = term
-    holders = np.array([0, *(min(corpus.index.holders[forms].sum(), len(corpus)) for forms in need.terms)])
+    forms = np.array([form for forms in need.terms for form in forms], np.intp)
+    term_of_word[forms + 1] = term_of_form = np.array(
+        [term for term, own in enumerate(need.terms, 1) for _ in own], np.intp
+    )
+    holders = np.minimum(np.bincount(term_of_form, corpus.index.holders.take(forms), count), len(corpus))
     rarities = rarity(corpus, holders) * np.where(np.arange(count) <= need.wanted_count, 1, -1)
 
     def words_among(words: Ints) -> str:
         """Without those that most documents hold, which count for little."""
-        is_told = (term_of_word[words] > 0) & (2 * holders[term_of_word[words]] <= len(corpus))
+        terms = of_words(term_of_word, words)
+        is_told = (terms > 0) & (2 * holders[terms] <= len(corpus))
         told = [
-            corpus.index.word(word) + (" (not wanted)" if term_of_word[word] > need.wanted_count else "")
-            for word in dict.fromkeys(words[is_told].tolist())
+            corpus.index.word(word) + (" (not wanted)" if term > need.wanted_count else "")
+            for word, term in dict(zip(words[is_told].tolist(), terms[is_told].tolist(), strict=True)).items()
         ]
         return ", ".join(told) or "no telling word of the need"
 
-    terms = term_of_word.take(hits.around)
-    is_near = (terms != 0) & (terms != term_of_word.take(corpus.index.words.take(hits.positions))[:, None])
-    found = np.flatnonzero(is_near)
+    terms = of_words(term_of_word, hits.around)
+    is_near = (terms != 0) & (terms != of_words(term_of_word, corpus.index.words.take(hits.positions))[:, None])
+    found = is_near.ravel().nonzero()[0]
     uses, places = np.divmod(found, len(CLOSENESS))
     closeness = np.zeros(len(terms) * count)
     np.maximum.at(closeness, uses * count + terms.take(found), CLOSENESS.take(places))
@@ -226,11 +285,10 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
     wanted, unwanted = (1 + closeness.reshape(-1, count) @ np.maximum(sign * rarities, 0) for sign in (1, -1))
     _weigh_passages(hits, need, leaf_weights, wanted / unwanted, tell_nearby, evidence)
 
-    terms, offsets = term_of_word.take(hits.words), offsets_of(hits.ends - hits.starts)
-    found = np.flatnonzero(terms != 0)
-    frequencies = count_pairs(terms[found], offsets.searchsorted(found, side="right") - 1, (count, len(hits.numbers)))
-    worth = saturated(corpus, np.broadcast_to(hits.numbers, frequencies.shape), frequencies)
-    whole = evidence.standard(np.maximum(rarities, 0) @ worth)
+    terms, offsets = of_words(term_of_word, hits.words), offsets_of(hits.ends - hits.starts)
+    found = (terms != 0).nonzero()[0]
+    frequencies = count_pairs(terms.take(found), owners_of(found.searchsorted(offsets)), (count, len(hits.numbers)))
+    whole = evidence.standard(np.maximum(rarities, 0) @ saturated(corpus, hits.numbers, frequencies))
     evidence.add(
         "whole text",
         _WHOLE_TEXT * whole,
@@ -239,8 +297,6 @@ def _weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: _
 
     if corpus.card.summary.options.embeddings:
         _weigh_meaning(hits, need, evidence, notes)
-    evidence.rescale()
-    _weigh_likeness(hits, evidence)
     evidence.rescale()
 
 
@@ -273,12 +329,11 @@ def _weigh_passages(
         "words nearby": (nearby, tell_nearby),
         "denial": (np.where(hits.is_denied == need.denies, 1, _DENIED), tell_denial),
     }
-    logs = [np.zeros(len(hits.numbers))]
-    for factor, _ in factors.values():
-        worth = worth * factor
-        logs.append(np.log(np.maximum(hits.sum(worth), _LEAST_WEIGHT * _DENIED)))
-    for (name, (_, tell)), (before, after) in zip(factors.items(), pairwise(logs), strict=True):
-        evidence.add(name, evidence.standard(after - before, scale_of=logs[-1]), tell)
+    sums = [hits.sum(worth := worth * factor) for factor, _ in factors.values()]
+    logs = np.log(np.maximum([np.ones(len(hits.numbers)), *sums], _LEAST_WEIGHT * _DENIED))
+    changes = evidence.standard(logs[1:] - logs[:-1], scale_of=logs[-1])
+    for (name, (_, tell)), weights in zip(factors.items(), changes, strict=True):
+        evidence.add(name, weights, tell)
 
 
 def _weigh_meaning(hits: Hits, need: Need, evidence: _Evidence, notes: list[str]) -> None:
@@ -301,7 +356,7 @@ def _weigh_meaning(hits: Hits, need: Need, evidence: _Evidence, notes: list[str]
     cosines = np.full(len(hits.numbers), -1.0)
     np.maximum.at(cosines, hits.owners[uses], vectors[1:] @ vectors[0])
     weights = np.zeros(len(hits.numbers))
-    weights[rows] = _MEANING * (cosines[rows] - cosines[rows].mean()) / max(cosines[rows].std(), _LEAST_DEVIATION)
+    weights[rows] = _MEANING * (cosines[rows] - cosines[rows].mean()) / _deviation(cosines[rows])
     evidence.add("meaning", weights, lambda row: f"cosine {cosines[row]:.2f} with the need")
 
 
@@ -318,6 +373,7 @@ def _weigh_likeness(hits: Hits, evidence: _Evidence) -> None:
     borrowed /= neighbours + neighbours.mean() + _LEAST_WEIGHT
     weights = _LIKENESS * evidence.standard(borrowed)
     evidence.add("likeness", weights, lambda row: f"worded like {'better' if weights[row] > 0 else 'worse'} hits")
+    evidence.rescale()
 
 
 def _learn(hits: Hits, marked: Ints, is_right: Bools, with_tags: bool, evidence: _Evidence) -> None:

@@ -5,14 +5,14 @@ gives the uses of terms that count, and a unit matches when it holds such a use.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, distinct, ranges, run_starts, take_groups
+from structurer.arrays import Bools, Floats, Ints, distinct, offsets_of, ranges, run_starts, take_groups
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.index import Index
 from structurer.errors import StructurerError, option
@@ -21,6 +21,8 @@ from structurer.query.terms import Occurrences, occurrences
 from structurer.tags.tree import Tag, Tree
 from structurer.text.languages import stemmer
 
+FIRST_PAGE = 20
+"""The most hits that a page or a command shows by default."""
 _BM25_SATURATION = 1.2
 _BM25_LENGTH_EFFECT = 0.75
 _DOCUMENTS, _CHUNKS = 0, 1 << 30
@@ -123,10 +125,16 @@ class Matches:
     """Gives a score for each of `numbers`."""
     allowed: Bools | None = None
     """Where there are no keywords: for each leaf, whether it was searched. None if all were."""
+    counts: Sequence[tuple[Ints, Ints]] = ()
+    """For each term of `found`, the documents that hold its uses, and how many each holds."""
+    leaders: dict[int, float] = field(default_factory=dict)
+    """The places and scores of the best few, best first, where those are known sooner than the others."""
 
     def keep(self, kept: Bools) -> "Matches":
         places = kept.nonzero()[0]
-        return replace(self, numbers=self.numbers.take(places), scoring=lambda: self.own_scores.take(places))
+        return replace(
+            self, numbers=self.numbers.take(places), scoring=lambda: self.own_scores.take(places), leaders={}
+        )
 
     @cached_property
     def own_scores(self) -> Floats:
@@ -134,14 +142,27 @@ class Matches:
 
     def best(self, count: int | None = None) -> Ints:
         """The places in `numbers` of the best documents. Ties keep the input's order."""
-        scores = self.own_scores
-        if count is None or len(scores) < 4 * count + 256:
-            return (-scores).argsort(kind="stable")[:count]
-        # The best of a sample give a bar that few others clear.
-        sample = scores[:: max(1, int((len(scores) / (count + 1)) ** 0.5))]
-        places = (scores >= np.partition(sample, -count)[-count]).nonzero()[0]
-        best: Ints = places.take((-scores.take(places)).argsort(kind="stable")[:count])
-        return best
+        if count is not None and count <= len(self.leaders):
+            return np.fromiter(self.leaders, np.int64, count)
+        return highest(self.own_scores, count)
+
+    def scores_at(self, places: Ints) -> Floats:
+        if len(places) <= len(self.leaders) and self.leaders.keys() >= {*places.tolist()}:
+            return np.array([self.leaders[place] for place in places.tolist()])
+        return self.own_scores.take(places)
+
+    def sums(self, of_leaves: Ints) -> Ints:
+        """For each document, the sum over its uses of their leaves' values. Integers add up several times faster."""
+        sums = np.zeros(len(self.numbers), np.int64)
+        for uses, (holders, frequencies) in zip(self.found.values(), self.counts, strict=True):
+            running = offsets_of(of_leaves.take(self.corpus.leaves.take(uses.chunks))).take(offsets_of(frequencies))
+            own = running[1:] - running[:-1]
+            if not np.array_equal(holders, self.numbers):
+                of_all = np.zeros(len(self.corpus), np.int64)
+                of_all[holders] = own
+                own = of_all.take(self.numbers)
+            sums += own
+        return sums
 
     @cached_property
     def documents(self) -> Ints:
@@ -189,7 +210,7 @@ class Finder:
         found = self._evaluate(root, _DOCUMENTS, self._allowed(Scope(not_in=scope.not_in)))
         counts = [_counted(self.corpus.chunks.document_of_chunk.take(uses.chunks)) for uses in found.values()]
         numbers = _union([holders for holders, _ in counts])
-        return Matches(self.corpus, numbers, found, lambda: self._bm25(numbers, found, counts))
+        return Matches(self.corpus, numbers, found, lambda: self._bm25(numbers, found, counts), counts=counts)
 
     def documents(self, scope: Scope) -> Ints:
         """The numbers of those that match, ascending."""
@@ -346,6 +367,20 @@ class Finder:
         return scores
 
 
+def highest(scores: Floats, count: int | None) -> Ints:
+    """The places of the highest scores, highest first. Ties keep their order."""
+    if count is None or len(scores) < 4 * count + 256:
+        return (-scores).argsort(kind="stable")[:count]
+    # The best of a sample give a bar that few others clear.
+    sample = scores[:: max(1, int((len(scores) / (count + 1)) ** 0.5))]
+    places = (scores >= np.partition(sample, -count)[-count]).nonzero()[0]
+    if len(places) > 512:
+        passed = scores.take(places)
+        places = places[passed >= np.partition(passed, -count)[-count]]
+    best: Ints = places.take((-scores.take(places)).argsort(kind="stable")[:count])
+    return best
+
+
 def rarity(corpus: Corpus, holders: Ints | int) -> Floats:
     """BM25's weight of words that so many documents hold."""
     weights: Floats = np.log1p((len(corpus) - holders + 0.5) / (holders + 0.5))
@@ -356,8 +391,8 @@ def saturated(corpus: Corpus, numbers: Ints, frequencies: Ints | Floats) -> Floa
     """BM25's worth of so many uses in these documents."""
     damping = corpus.chunks.relative_lengths.take(numbers) * (_BM25_SATURATION * _BM25_LENGTH_EFFECT)
     damping += _BM25_SATURATION * (1 - _BM25_LENGTH_EFFECT)
-    damping += frequencies
-    return (_BM25_SATURATION + 1) * frequencies / damping
+    worth: Floats = (_BM25_SATURATION + 1) * frequencies / (damping + frequencies)
+    return worth
 
 
 def _joined(parts: Iterator[Found]) -> Found:

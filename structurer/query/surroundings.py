@@ -12,7 +12,11 @@ from structurer.query.need import DENIAL_AFTER, DENIAL_BEFORE, denied
 from structurer.query.search import Matches, rarity
 
 REACH = 16
-_DISTANCES = np.abs(np.arange(-REACH, REACH + 1))
+_STEPS = np.arange(-REACH, REACH + 1)
+_DISTANCES = np.abs(_STEPS)
+_BEFORE, _AFTER = np.divmod(np.arange((REACH + 1) ** 2)[:, None], REACH + 1)
+_BREAKS = np.where((_STEPS < -_BEFORE) | (_STEPS > _AFTER), BREAK, 0).astype(np.int32)
+"""For each room before and after a use, BREAK past it and 0 inside. BREAK has all bits set, so `|` applies a row."""
 CLOSENESS = np.maximum(_DISTANCES, 1) ** -0.5
 """The weight of each place round a match."""
 _NEGLIGIBLE = 0.01
@@ -111,26 +115,27 @@ class Hits:
     @cached_property
     def around(self) -> Ints:
         """(uses, 2 * REACH + 1): the words round each use, in its document. The use's own is left out."""
-        places = self.positions[:, None] + np.arange(-REACH, REACH + 1)
-        words = self.corpus.index.words.take(places, mode="clip")
-        np.putmask(words, (places < self.starts[self.owners, None]) | (places >= self.ends[self.owners, None]), BREAK)
+        words = self.corpus.index.words.take(self.positions[:, None] + _STEPS, mode="clip")
         words[:, REACH] = BREAK
-        return words
+        return self._inside(words, self.starts.take(self.owners), self.ends.take(self.owners))
+
+    def _inside(self, around: Ints, starts: Ints, ends: Ints) -> Ints:
+        """With BREAK for the words outside a stretch of positions for each use."""
+        before, after = np.minimum(self.positions - starts, REACH), np.minimum(ends - 1 - self.positions, REACH)
+        inside: Ints = around | _BREAKS.take(before * (REACH + 1) + after, axis=0)
+        return inside
 
     @cached_property
     def is_denied(self) -> Bools:
-        steps, firsts = np.arange(-DENIAL_BEFORE, DENIAL_AFTER + 1), self.corpus.index.first_positions
-        places = self.positions[:, None] + steps
-        in_chunk = (places >= firsts[self.chunks, None]) & (places < firsts[self.chunks + 1, None])
-        words = self.around[:, REACH - DENIAL_BEFORE : REACH + DENIAL_AFTER + 1]
-        return denied(self.corpus, np.where(in_chunk, words, BREAK))
+        firsts = self.corpus.index.first_positions
+        in_chunk = self._inside(self.around, firsts.take(self.chunks), firsts.take(self.chunks + 1))
+        return denied(self.corpus, in_chunk[:, REACH - DENIAL_BEFORE : REACH + DENIAL_AFTER + 1])
 
     @cached_property
     def words(self) -> Ints:
         """Of all the documents, end to end."""
-        words = self.corpus.index.words
-        stretches = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
-        return np.concatenate([words[start:end] for start, end in stretches])
+        words, stretches = self.corpus.index.words, map(slice, self.starts.tolist(), self.ends.tolist())
+        return np.frombuffer(b"".join(map(words.data.__getitem__, stretches)), words.dtype)
 
     @cached_property
     def surroundings(self) -> Vectors:

@@ -130,6 +130,41 @@ def test_reasons_sum_to_the_score_and_marks_stand_at_the_ends(leaflets, monkeypa
         assert sum(reason.weight for reason in hit.why) == pytest.approx(hit.score, abs=2e-3)
 
 
+@pytest.mark.parametrize("examined", [1000, 40])
+def test_the_first_page_comes_from_a_shortlist_and_every_view_agrees(leaflets, monkeypatch, examined):
+    monkeypatch.setattr(ranking, "SHORTLIST", 30)
+    monkeypatch.setattr(ranking, "EXAMINED", examined)
+    sizes, weigh = [], ranking._weigh_need
+    monkeypatch.setattr(
+        ranking, "_weigh_need", lambda hits, *more: (sizes.append(len(hits.numbers)), weigh(hits, *more))
+    )
+    result = search(leaflets, "lagoon", need=LAGOON)
+    first_page = [hit.to_dict() for hit in result.hits(20, duplicates=True)]
+    assert sizes == [30]
+
+    every = list(result)
+    assert sizes == [30, min(len(result), examined)]
+    assert [hit.to_dict() for hit in every[:20]] == first_page
+    assert [hit.id for hit in every] == result.ids == search(leaflets, "lagoon", need=LAGOON).ids
+    assert search(leaflets, "lagoon", need=LAGOON).hits(10, 15, duplicates=True) == every[15:25]
+    assert [hit.score for hit in every] == sorted((hit.score for hit in every), reverse=True)
+    for hit in every:
+        assert sum(reason.weight for reason in hit.why) == pytest.approx(hit.score, abs=2e-3)
+
+
+def test_the_shortlist_is_chosen_among_the_documents_that_pass_the_conditions(leaflets, monkeypatch):
+    monkeypatch.setattr(ranking, "SHORTLIST", 30)
+    found = search(leaflets, "lagoon OR pool").matches
+    some = found.keep(found.numbers % 2 == 0)
+    values = np.arange(len(leaflets.tree.leaves)) + 1
+    owners = leaflets.chunks.document_of_chunk[some.chunks]
+    assert (
+        some.sums(values).tolist() == np.bincount(owners, values[leaflets.leaves[some.chunks]])[some.numbers].tolist()
+    )
+    ranked = ranking.rank_matches(some, {"lagoon", "pool"}, need=LAGOON).matches
+    assert sorted(ranked.documents) == some.numbers.tolist()
+
+
 def test_the_fit_of_the_marks_reaches_its_optimum():
     chance = np.random.default_rng(0)
     features, prior, is_right = chance.normal(size=(40, 6)), 3 * chance.normal(size=40), chance.random(40) < 0.5
