@@ -45,7 +45,7 @@ def run_starts(values: Ints) -> Bools:
 
 
 def distinct(ascending: Ints) -> Ints:
-    return ascending[run_starts(ascending)]
+    return ascending.compress(run_starts(ascending))
 
 
 def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:

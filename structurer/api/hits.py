@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from structurer.corpus.rows import Tabular, csv_lines
 from structurer.errors import StructurerError, option
 from structurer.query.keywords import merged
 from structurer.query.search import Matches
-from structurer.text.words import word_span
+from structurer.text.words import word_spans
 
 if TYPE_CHECKING:
     from structurer.query.ranking import Reason
@@ -46,7 +46,7 @@ class Hit:
             if name not in ("passages", "copies"):
                 raise AttributeError(f"A Hit has no attribute '{name}'.")
             page, place = self._source
-            return vars(self).setdefault(name, getattr(page, name)(place))
+            return vars(self).setdefault(name, getattr(page, name)[place])
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -65,13 +65,14 @@ class Hit:
 
     def to_dict(self, show: Sequence[str] = ()) -> dict[str, Any]:
         """As JSON values, with the columns that `show` names."""
+        page, place = self._source
         return {
             "id": self.id,
             "score": self.score,
-            "passages": [vars(passage) for passage in self.passages],
-            "copies": self.copies,
-            "columns": {name: self.columns.get(name) for name in show},
-            "why": [vars(reason) for reason in self.why],
+            "passages": [*map(vars, page.passages[place])],
+            "copies": page.copies[place],
+            "columns": {name: self.columns.get(name) for name in show} if show else {},
+            "why": [*map(vars, page.why(page.numbers.item(place)))],
         }
 
     @property
@@ -119,77 +120,70 @@ class Page:
         found: dict[int, list[Use]] = {number: [] for number in texts}
         for term, all_uses in self._matches.found.items():
             uses, (before, after) = all_uses.between(firsts, ends), term.margins
-            chunks = last_chunks = uses.chunks
-            words = last_words = uses.everywhere.places[uses.own_rows]
+            chunks, words = uses.chunks, uses.everywhere.places[uses.own_rows]
+            numbers = table.document_of_chunk.take(chunks).tolist()
+            own_texts = [*map(texts.__getitem__, numbers)]
+            last_chunks, spans = chunks, word_spans(own_texts, table.bounds.take(chunks, 0).tolist(), words.tolist())
+            last_spans = spans
             if uses.everywhere.lengths is not None:
                 lasts = index.first_positions.take(chunks) + words + uses.everywhere.lengths[uses.own_rows] - 1
                 last_chunks = index.chunks_at(lasts)
                 last_words = lasts - index.first_positions.take(last_chunks)
-            arrays = table.document_of_chunk.take(chunks), chunks, words, last_chunks, last_words
-            rows = zip(*(array.tolist() for array in (*arrays, *table.bounds.take(chunks, 0).T)), strict=True)
-            for number, chunk, word, last_chunk, last_word, chunk_start, chunk_end in rows:
-                start, end = word_span(texts[number], chunk_start, chunk_end, word)
-                if last_chunk != chunk:
-                    chunk_start, chunk_end = table.bounds[last_chunk].tolist()
-                if last_chunk != chunk or last_word != word:
-                    _, end = word_span(texts[number], chunk_start, chunk_end, last_word)
+                last_spans = word_spans(own_texts, table.bounds.take(last_chunks, 0).tolist(), last_words.tolist())
+            rows = zip(numbers, spans, last_spans, chunks.tolist(), last_chunks.tolist(), words.tolist(), strict=True)
+            for number, (start, _), (_, end), chunk, last_chunk, word in rows:
                 found[number].append((start - before, end + after, chunk, last_chunk, word))
-        return [sorted(uses) for uses in found.values()]
-
-    def passages(self, place: int) -> list[Passage]:
-        return self._passages[place]
+        return [*map(sorted, found.values())]
 
     @cached_property
-    def _passages(self) -> list[list[Passage]]:
-        corpus, spans = self._corpus, self._spans_by_chunk()
-        rows = np.array(sorted(spans), np.int64)
-        paths = ["/".join(corpus.tree.paths[leaf.id]) for leaf in corpus.tree.leaves]
-        texts = dict(zip(self.numbers.tolist(), self.texts, strict=True))
-        found: dict[int, list[Passage]] = {number: [] for number in texts}
-        arrays = corpus.chunks.document_of_chunk, corpus.leaves, corpus.chunks.bounds
-        columns = rows.tolist(), *(array.take(rows, 0).tolist() for array in arrays)
-        for row, number, leaf, (start, end) in zip(*columns, strict=True):
-            own = [(max(first, start) - start, min(last, end) - start) for first, last in spans[row]]
-            highlights = merged(own) if len(own) > 1 else own
-            found[number].append(Passage(paths[leaf], start, texts[number][start:end], highlights))
-        return [*found.values()]
-
-    def _spans_by_chunk(self) -> dict[int, list[tuple[int, int]]]:
-        """Of the uses that reach each chunk. With no keywords, the first chunk searched stands for its document."""
-        spans: dict[int, list[tuple[int, int]]] = {}
-        if self._matches.found:
-            for start, end, chunk, last_chunk, _ in chain.from_iterable(self.uses):
+    def passages(self) -> list[list[Passage]]:
+        """For each document. With no keywords, the first chunk that was searched stands for it."""
+        corpus, found = self._corpus, []
+        paths = [*map(corpus.tree.path, corpus.tree.leaves)]
+        # A memoryview gives one item several times faster than an array.
+        bounds, leaves = corpus.chunks.bounds.data, corpus.leaves.data
+        for text, uses in zip(self.texts, self.uses, strict=True):
+            passages: dict[int, Passage] = {}
+            for first, last, chunk, last_chunk, _ in uses:
                 for row in range(chunk, last_chunk + 1):
-                    spans.setdefault(row, []).append((start, end))
-            return spans
+                    start, end = bounds[row, 0], bounds[row, 1]
+                    span = first - start if first > start else 0, (last if last < end else end) - start
+                    if row not in passages:
+                        passages[row] = Passage(paths[leaves[row]], start, text[start:end], [span])
+                    elif span[0] > (highlights := passages[row].highlights)[-1][1]:
+                        highlights.append(span)
+                    else:
+                        highlights[:] = merged([*highlights, span])
+            found.append([*passages.values()])
+        if not self._matches.found:
+            for own, text, number in zip(found, self.texts, self.numbers.tolist(), strict=True):
+                for row in islice(self._searched(number), 1):
+                    own.append(Passage(paths[leaves[row]], bounds[row, 0], text[bounds[row, 0] : bounds[row, 1]], []))
+        return found
+
+    def _searched(self, number: int) -> Iterator[int]:
+        """The chunks of a document that a search with no keywords covered."""
         offsets, allowed, leaves = self._corpus.chunks.chunk_offsets, self._matches.allowed, self._corpus.leaves
-        for number in self.numbers.tolist():
-            for row in range(offsets[number], offsets[number + 1]):
-                if allowed is None or allowed[leaves[row]]:
-                    spans[row] = []
-                    break
-        return spans
+        rows = range(offsets[number], offsets[number + 1])
+        return (row for row in rows if allowed is None or allowed[leaves[row]])
 
     def path(self, chunk: int) -> tuple[str, ...]:
         tree = self._corpus.tree
         return tree.paths[tree.leaves[self._corpus.leaves[chunk]].id]
 
-    def copies(self, place: int) -> list[str]:
-        same_text = self._ids_by_text.get(self._corpus.first_copies.item(self.numbers.item(place)), [])
-        return [other for other in same_text if other != self.ids[place]]
-
     @cached_property
-    def _ids_by_text(self) -> dict[int, list[str]]:
-        """By the first document that has a text of this page, the matching ones that have it."""
+    def copies(self) -> list[list[str]]:
+        """For each document, the ids of the other matching ones that have its text."""
         first_copies, numbers = self._corpus.first_copies, self._matches.numbers
-        is_here = np.zeros(len(first_copies), np.bool_)
-        is_here[first_copies.take(self.numbers)] = True
+        firsts, is_here = first_copies.take(self.numbers), np.zeros(len(first_copies), np.bool_)
+        is_here[firsts] = True
         numbers = numbers[is_here.take(first_copies.take(numbers))]
         groups: dict[int, list[str]] = {}
         if len(numbers) > np.count_nonzero(is_here):
             for first, id_ in zip(first_copies.take(numbers).tolist(), self._corpus.store.ids(numbers), strict=True):
                 groups.setdefault(first, []).append(id_)
-        return groups
+        pairs = zip(firsts.tolist(), self.ids, strict=True)
+        return [[other for other in groups.get(first, ()) if other != id_] for first, id_ in pairs]
 
 
 class Table(Tabular):

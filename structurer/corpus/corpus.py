@@ -62,7 +62,7 @@ class Corpus(Tabular):
             generation = readable_generation(folder)
             # A writer may swap the generation while it is being opened.
             try:
-                corpus = cls._open(folder, generation)
+                corpus = cls.of_generation(folder, generation)
                 more = read(corpus)
             except StructurerError:
                 if folder.generation().name == generation.name:
@@ -72,7 +72,8 @@ class Corpus(Tabular):
                     return corpus, more
 
     @classmethod
-    def _open(cls, folder: Folder, generation: Path) -> "Corpus":
+    def of_generation(cls, folder: Folder, generation: Path) -> "Corpus":
+        """For a worker: the generation that its parent has open, with the folder's tags as they are now."""
         with damage_reported(generation):
             card, store, chunks = ModelCard.load(generation), Store(generation), ChunkTable.open(generation)
             index, columns = Index.open(generation), Columns.open(generation)

@@ -31,6 +31,7 @@ CREATE TABLE names (kind TEXT, name BLOB, UNIQUE (kind, name));
 """
 _CHOSEN = "FROM json_each(?) CROSS JOIN {} ON number = value"
 _PAGE = 500
+_CACHED_KILOBYTES = 16_000
 _Name = tuple[str, str]
 """A kind ("column", "element" or "attribute"), and a name."""
 
@@ -69,6 +70,7 @@ class Store:
         self.generation = generation
         self._connection = sqlite3.connect(reading_address(generation), uri=True, check_same_thread=False)
         self._lock = threading.Lock()
+        self._rows(f"PRAGMA cache_size = -{_CACHED_KILOBYTES}")
         self.names = [(kind, decode_text(name)) for kind, name in self._rows("SELECT * FROM names ORDER BY rowid")]
         self.columns = [name for kind, name in self.names if kind == "column"]
         self.inline_names = [name for kind, name in self.names if kind == "element"]

@@ -29,7 +29,6 @@ _DOCUMENTS, _CHUNKS = 0, 1 << 30
 """The depths of the units that are not elements."""
 _FEW = 16
 """Skipping through a term's uses beats reading them all when it has this many for each use of another term."""
-_LEAF_BITS = 16
 _NONE = np.zeros(0, np.int64)
 
 
@@ -71,10 +70,12 @@ class _Layout:
             [
                 [places[path[:depth]] if depth <= len(path) else len(places) for path in paths]
                 for depth in self.tag_of_leaf
-            ]
+            ],
+            np.int32,
         )
         """(depths, leaves): the same, but a leaf that is less deep has the place after the last."""
         self.paths = [*map(tree.path, tree.tags)]
+        self.tag_bits = len(places).bit_length()
 
 
 _layouts: "WeakKeyDictionary[Index, _Layout]" = WeakKeyDictionary()
@@ -96,7 +97,7 @@ class Uses(NamedTuple):
 
     def between(self, firsts: Ints, ends: Ints) -> "Uses":
         """Those that start in these ranges of chunks."""
-        starts, stops = (self.chunks.searchsorted(edges.astype(self.chunks.dtype)) for edges in (firsts, ends))
+        starts, stops = self.chunks.searchsorted(np.array([firsts, ends], self.chunks.dtype))
         return self.take(ranges(starts, stops - starts))
 
     def joined(self, other: "Uses") -> "Uses":
@@ -237,17 +238,22 @@ class Finder:
                 self._documents_by_tag(self._counting(depth, None), layout.tags_over[depth - 1 : depth], among)
                 for depth in layout.tag_of_leaf
             ]
-            counts = np.sum(by_depth, axis=0)
+            counts = sum(by_depth[1:], by_depth[0])
         return dict(zip(layout.paths, counts.tolist(), strict=True))
 
     def _documents_by_tag(self, chunks: Ints, tags_over: Ints, among: Bools | None) -> Ints:
         """For each tag in these rows of `_Layout.tags_over`, how many documents have one of the chunks inside it."""
-        numbers, tag_count = self.corpus.chunks.document_of_chunk.take(chunks), len(self._layout.paths)
-        pairs: Ints = numbers.astype(np.int64) << _LEAF_BITS | self.corpus.leaves.take(chunks)
-        pairs = distinct(np.sort(pairs if among is None else pairs[among.take(numbers)]))
+        layout = self._layout
+        numbers, bits, tag_count = self.corpus.chunks.document_of_chunk.take(chunks), layout.tag_bits, len(layout.paths)
+        # Narrow integers sort twice as fast.
+        pairs: Ints = numbers.astype(np.int64 if len(self.corpus) << bits >= 1 << 31 else np.int32)
+        pairs <<= bits
+        pairs |= self.corpus.leaves.take(chunks)
+        pairs = distinct(np.sort(pairs if among is None else pairs.compress(among.take(numbers))))
         # The leaves under a tag are neighbours, so a document's pairs inside one tag now stand together.
-        tags = tags_over.take(pairs & ((1 << _LEAF_BITS) - 1), axis=1)
-        is_first = run_starts((pairs >> _LEAF_BITS << _LEAF_BITS | tags).ravel())
+        leaves = pairs & ((1 << bits) - 1)
+        tags = tags_over.take(leaves, axis=1)
+        is_first = run_starts(((pairs ^ leaves) | tags).ravel())
         return np.bincount(tags.ravel().compress(is_first), minlength=tag_count + 1)[:tag_count]
 
     @cached_property

@@ -24,6 +24,8 @@ WORD = regex.compile(
 )
 _ASCII = "A-Za-z0-9"
 _ASCII_WORD = re.compile(f"[{_ASCII}]+")
+# Quotes, dashes, bullets, arrows and stars are never in a word, so a text that has only those takes the quick pattern.
+_MAY_BE_IN_WORD = re.compile(r"[^\x00-\xa9\u2010-\u2027\u2190-\u27bf]")
 
 # Latin, Greek and Cyrillic accents, and the optional points of Hebrew and Arabic. Other marks, such as
 # Hindi vowels and Japanese voicing, tell words apart.
@@ -59,9 +61,13 @@ def fold(word: str) -> str:
     return unicodedata.normalize("NFC", bare.translate(_PLAIN_LETTERS)) or word
 
 
+def _has_ascii_words(text: str) -> bool:
+    return text.isascii() or not _MAY_BE_IN_WORD.search(text)
+
+
 def spellings_in(text: str) -> list[str]:
     """The words as they are written."""
-    return (_ASCII_WORD if text.isascii() else WORD).findall(text)
+    return (_ASCII_WORD if _has_ascii_words(text) else WORD).findall(text)
 
 
 def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
@@ -70,19 +76,23 @@ def words_of(text: str, folding: Callable[[str], str] = fold) -> list[str]:
 
 def find_words(text: str, start: int, end: int) -> Iterator["re.Match[str] | regex.Match[str]"]:
     """The words in a stretch of a text."""
-    return (_ASCII_WORD if text[start:end].isascii() else WORD).finditer(text, start, end)
+    return (_ASCII_WORD if _has_ascii_words(text[start:end]) else WORD).finditer(text, start, end)
 
 
-def word_span(text: str, start: int, end: int, place: int) -> tuple[int, int]:
-    """The start and end of the word at this place, from 0, among those that `find_words` gives."""
-    if text[start:end].isascii() and (word := _ascii_word_at(place).match(text, start, end)):
-        return word.span(1)
-    return next(islice(find_words(text, start, end), place, None)).span()
+def word_spans(texts: list[str], stretches: list[list[int]], places: list[int]) -> list[tuple[int, int]]:
+    """For each stretch of a text, the start and end of the word at a place, from 0, among those of `find_words`."""
+    return [
+        word.span(1)
+        if (text.isascii() or _has_ascii_words(text[start:end]))
+        and (word := _ascii_word_at(place).match(text, start, end))
+        else next(islice(find_words(text, start, end), place, None)).span()
+        for text, (start, end), place in zip(texts, stretches, places, strict=True)
+    ]
 
 
 @lru_cache(1024)
 def _ascii_word_at(place: int) -> "re.Pattern[str]":
-    return re.compile(f"[^{_ASCII}]*(?:[{_ASCII}]+[^{_ASCII}]+){{{place}}}([{_ASCII}]+)")
+    return re.compile(f"[^{_ASCII}]*+(?:[{_ASCII}]++[^{_ASCII}]++){{{place}}}+([{_ASCII}]++)")
 
 
 def is_unspaced(word: str) -> bool:

@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 
 import structurer
 from structurer.corpus.corpus import Corpus
+from structurer.corpus.folder import Folder
 from structurer.errors import StructurerError
 from structurer.query.results import QueryResult
 from structurer.query.xpath.evaluate import XPaths, result_of
@@ -95,7 +96,7 @@ class XPathWorker:
         try:
             if self._version != corpus.version:
                 self._version = None
-                self._call(process, _LOAD_SECONDS, "load", corpus.folder.path, corpus.generation.name, corpus.tree)
+                self._call(process, _LOAD_SECONDS, "load", corpus.folder, corpus.generation, corpus.tree)
                 self._version = corpus.version
             return self._call(process, self._seconds, *request)
         finally:
@@ -146,11 +147,14 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 
 
 class _Work:
-    def load(self, folder: Path, generation: str, tree: Tree) -> None:
+    def load(self, folder: Folder, generation: Path, tree: Tree) -> None:
         vars(self).clear()
-        corpus = Corpus.open(folder)
-        if corpus.generation.name != generation:
-            raise Refused(409, "The corpus has just changed. Try again.")
+        try:
+            corpus = Corpus.of_generation(folder, generation)
+        except StructurerError:
+            if folder.generation().name == generation.name:
+                raise
+            raise Refused(409, "The corpus has just changed. Try again.") from None
         self._xpaths = XPaths(replace(corpus, tree=tree))
         _limit_memory(XPATH_BYTES + _BYTES_PER_CHUNK * len(corpus.chunks))
 

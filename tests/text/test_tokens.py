@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from structurer.text.chunking import Chunker
 from structurer.text.document import Block, BlockKind, Body
 from structurer.text.tokens import Gap, tokenise
-from structurer.text.words import fold, fold_case, words_of
+from structurer.text.words import WORD, fold, fold_case, spellings_in, words_of
 
 
 @pytest.mark.parametrize(
@@ -73,3 +73,8 @@ def test_selected_chunks_keep_their_words_and_documents():
     assert selected.folded_chunks() == ["red wi fi", "c too"]
     assert selected.chunk_offsets.tolist() == [0, 1, 1, 2]
     assert [selected.pieces[piece] for piece in selected.piece_ids] == ["Red", "wi-fi.", "C#", "too."]
+
+
+def test_the_quick_pattern_finds_the_same_words_as_the_whole_rule():
+    texts = [f"a{chr(code)}b {chr(code)}" for code in range(0x3100)]
+    assert [*map(spellings_in, texts)] == [*map(WORD.findall, texts)]

@@ -11,6 +11,7 @@ import numpy as np
 
 from structurer.arrays import Bools, Ints, distinct, run_starts
 from structurer.corpus.corpus import Corpus
+from structurer.corpus.folder import Folder
 from structurer.errors import StructurerError
 from structurer.query.xpath import joins
 from structurer.query.xpath.expression import is_positional, last_position
@@ -303,7 +304,7 @@ class Planner:
 
             corpus, outer = self.table.corpus, body.free - {name, *counters}
             constants = {own: self.evaluate(Expr("$", value=own), scope).detached() for own in outer}
-            place = corpus.folder.path, corpus.generation.name, corpus.tree, self.table.detail
+            place = corpus.folder, corpus.generation, corpus.tree, self.table.detail
             tasks = ({own: values.detached() for own, values in variables(part).items()} for part in parts)
             results = in_processes(_Worker.run, _Worker(*place, self.source, body, constants), tasks)
             for part, result in zip(parts, results, strict=True):
@@ -355,8 +356,8 @@ class _Call(Operands):
 class _Worker:
     """What another process needs to run slices of a loop."""
 
-    folder: Path
-    generation: str
+    folder: Folder
+    generation: Path
     tree: Tree
     detail: Detail
     source: str
@@ -366,11 +367,10 @@ class _Worker:
     @cached_property
     def _planner(self) -> Planner | None:
         try:
-            corpus = replace(Corpus.open(self.folder), tree=self.tree)
+            corpus = replace(Corpus.of_generation(self.folder, self.generation), tree=self.tree)
         except StructurerError:
             return None
-        is_same = corpus.generation.name == self.generation
-        return Planner(DerivedTable(corpus, self.detail), self.source, may_start_workers=False) if is_same else None
+        return Planner(DerivedTable(corpus, self.detail), self.source, may_start_workers=False)
 
     @cached_property
     def _scope(self) -> Scope:
