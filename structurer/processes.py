@@ -34,10 +34,14 @@ _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 28), "MALLOC_MMAP_THRESHOLD_"
 
 
 class Workers:
-    """For one call of `map`. With no pool, the work is done in this process."""
+    """For any calls of `submit`, or for one of `map`. With no pool, `map` works in this process."""
 
     def __init__(self, pool: Any = None, count: int = 0, scratch: str = "") -> None:
-        self._pool, self._count, self._scratch = pool, count, scratch
+        self._pool, self.count, self._scratch = pool, count, scratch
+
+    def submit(self, function: Callable[..., _Result], *arguments: Any) -> "Future[_Result]":
+        future: Future[_Result] = self._pool.submit(function, *arguments)
+        return future
 
     def map(
         self, function: Callable[[_Shared, _Task], _Result], shared: _Shared, tasks: Iterable[_Task]
@@ -51,8 +55,8 @@ class Workers:
             pickle.dump(shared, file)
         running: deque[Future[_Result]] = deque()
         for task in tasks:
-            running.append(self._pool.submit(_run, function, file.name, task))
-            if len(running) > 2 * self._count:
+            running.append(self.submit(_run, function, file.name, task))
+            if len(running) > 2 * self.count:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -4,7 +4,6 @@ import asyncio
 import queue
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Generic, TypeVar, cast
@@ -23,6 +22,7 @@ from structurer.query.basex.connection import Unreachable
 from structurer.query.engine import Engine, EngineName
 from structurer.render.overview import Flow, Outline, flow, mapped_documents, outline
 from structurer.web.guard import Refused
+from structurer.web.searchers import Searchers, Work
 from structurer.web.settings import Settings
 from structurer.web.xpath_worker import XPathWorker
 
@@ -74,6 +74,11 @@ class Memo:
                 made.append(make())
         return cast(_Value, made[0])
 
+    def peek(self, key: Hashable) -> Any:
+        """None, unless the value has been made."""
+        _, made = self._slots.get(key, (None, []))
+        return made[0] if made else None
+
 
 class Snapshot:
     def __init__(self, corpus: Corpus, before: "Snapshot | None" = None) -> None:
@@ -119,12 +124,13 @@ class Service:
         self._basex = Lender([_KeptBaseX()], "XQueries")
         self.compiled_code = Lender([None], "texts and splits")
         """numba's threads cannot serve two callers at once."""
-        self._searcher = ThreadPoolExecutor(1)
+        self.searchers = Searchers()
+        self._next_look: asyncio.Task[Snapshot] | None = None
         if settings.topics:
             self.topics()
 
     def close(self) -> None:
-        self._searcher.shutdown(wait=False, cancel_futures=True)
+        self.searchers.close()
         for worker in self._workers.things:
             worker.close()
         self._basex.things[0].close()
@@ -148,9 +154,17 @@ class Service:
         has_topics = chosen or (corpus.folder.path / TOPICS_FILE).exists()
         return read_topics(topics_path(corpus, chosen)) if has_topics else []
 
-    async def in_turn(self, work: Callable[[], _Value]) -> _Value:
-        """Searches run one at a time. In many threads they would spend their time handing over Python's lock."""
-        return await asyncio.wrap_future(self._searcher.submit(work))
+    async def searched(self, key: str, work: Work) -> bytes:
+        """The answer of a quick search, which is kept under `key`."""
+        self._next_look = self._next_look or asyncio.create_task(self._look())
+        snapshot = await asyncio.shield(self._next_look)
+        body = snapshot.searches.peek(key) or await self.searchers.answer(snapshot.corpus, work)
+        return snapshot.searches(key, lambda: body)
+
+    async def _look(self) -> Snapshot:
+        """One look at the folder serves all the searches that came before it began."""
+        self._next_look, held = None, self._snapshot
+        return held if held.corpus.is_current() else await run_in_threadpool(self.snapshot)
 
     async def xpath(self, request: Request, work: Callable[[XPathWorker], _Value]) -> _Value:
         """Lends `work` a worker, and stops that if the client goes away."""

@@ -109,7 +109,9 @@ async def compare(service: Served, request: Request, comparison: Comparison) -> 
     async def selection(query: Compared) -> Selection:
         options = {name: value for name, value in query.model_dump(exclude={"kind", "text"}).items() if value}
         if query.kind == "keywords":
-            return await service.in_turn(lambda: Selection.of_search(structurer.search(corpus, query.text, **options)))
+            return await service.searchers.in_turn(
+                lambda: Selection.of_search(structurer.search(corpus, query.text, **options))
+            )
         if options:
             raise StructurerError(f"`{next(iter(options))}` is for keywords. In an XPath, say it in the expression.")
         return await service.xpath(request, lambda worker: worker.selection(corpus, query.text))

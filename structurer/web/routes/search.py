@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any, Literal, get_origin
 
@@ -33,10 +34,13 @@ class Asked(Matching):
     @property
     def options(self) -> dict[str, Any]:
         """Those that `search` and `save_topic` take under the same names."""
-        return self.model_dump(include=Asked.model_fields.keys() - {"q", "tag"})
+        return {name: getattr(self, name) for name in _OPTIONS}
 
     def result(self, corpus: Corpus) -> SearchResult:
         return structurer.search(corpus, self.q, tag=[*filter(None, self.tag)], **self.options)
+
+
+_OPTIONS = [name for name in Asked.model_fields if name not in ("q", "tag")]
 
 
 class Search(Asked):
@@ -100,26 +104,26 @@ router = APIRouter(tags=["search"], route_class=_SearchRoute)
 @router.get("/search", response_model=Found)
 async def search(service: Served, query: Annotated[Search, Query()]) -> Response:
     """The documents that match, best first, and how many would be found inside each tag."""
-    # These may read every hit, and must not hold up the quick ones.
-    is_slow = query.format != "json" or query.by is not None
-    run = run_in_threadpool if is_slow else service.in_turn
-    return await run(lambda: _searched(service.snapshot(), query))
+    if query.format == "json" and query.by is None:
+        return answer(await service.searched(query.model_dump_json(), partial(_found, query)))
+    return await run_in_threadpool(lambda: _slowly_searched(service.snapshot(), query))
 
 
-def _searched(snapshot: Snapshot, query: Search) -> Response:
+def _slowly_searched(snapshot: Snapshot, query: Search) -> Response:
+    """These may read every hit, and must not hold up the quick ones."""
     if query.format != "csv":
-        return answer(snapshot.searches(query.model_dump_json(), lambda: encoded(_found(snapshot.corpus, query))))
+        return answer(snapshot.searches(query.model_dump_json(), lambda: _found(query, snapshot.corpus)))
     result = query.result(snapshot.corpus)
     table = result.by(query.by) if query.by else result.table(query.show)
     headers = {"Content-Disposition": 'attachment; filename="hits.csv"'}
     return StreamingResponse(_in_batches(table.csv_lines()), media_type="text/csv", headers=headers)
 
 
-def _found(corpus: Corpus, query: Search) -> Found:
+def _found(query: Search, corpus: Corpus) -> bytes:
     result, is_concordance = query.result(corpus), query.format == "concordance"
     show, page = result.columns_named(query.show), {"limit": query.limit, "offset": query.offset}
     hits = [] if is_concordance else result.hits(**page, duplicates=not query.distinct)
-    return Found(
+    found = Found(
         version=corpus.version,
         reading=result.reading,
         notes=result.notes,
@@ -133,6 +137,7 @@ def _found(corpus: Corpus, query: Search) -> Found:
         lines=result.concordance(query.width, query.sort, **page).to_dicts() if is_concordance else None,
         uses=result.uses if is_concordance else None,
     )
+    return encoded(found)
 
 
 def _in_batches(lines: Iterator[str]) -> Iterator[bytes]:
