@@ -77,6 +77,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Looking for cycles among all that was imported would add a tenth to a short command.
     atexit.register(gc.freeze)
+    gc.set_threshold(20_000)  # And looking among each few hundred new objects would add as much to a long one.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     execute(sys.argv[1:])

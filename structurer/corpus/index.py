@@ -6,11 +6,12 @@ word that few uses have: a spelling outside ASCII, a mark beside it, or a hyphen
 """
 
 import json
+import os
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import compress, islice, pairwise
@@ -48,6 +49,7 @@ _BLOCK = 1 << 21
 """The uses that are merged at a time."""
 _THREADS = 4
 _PLACE_BITS, _CHUNK_BITS, _KEY_BITS = 16, 31, 16
+_Append = Callable[[str, Any], object]
 
 
 class Segment(NamedTuple):
@@ -85,6 +87,11 @@ class Segment(NamedTuple):
 
 
 _TYPES = dict(zip(Segment._fields, ["u1", "i8", "i8", "i4", "u2", "i4", "i8", "?"], strict=True))
+
+
+def of_words(table: Ints, words: Ints) -> Ints:
+    """From a table with an entry for BREAK and then one for each word. An index of -1 would be slower."""
+    return table.take(words + 1)
 
 
 def _encoded(text: str) -> bytes:
@@ -248,46 +255,45 @@ def _mapped(folder: Path) -> Segment:
     return Segment(*(mapped(_file(folder, name), dtype) for name, dtype in _TYPES.items()))
 
 
-@contextmanager
-def _appending(folder: Path) -> Iterator[Callable[[str, Any], None]]:
-    """Gives a function that adds to the file of one of a segment's arrays."""
-    with ExitStack() as stack:
-        files = {name: stack.enter_context(_file(folder, name).open("wb")) for name in _TYPES}
-
-        def append(name: str, values: Any) -> None:
-            files[name].write(np.ascontiguousarray(values, _TYPES[name]).data)
-
-        yield append
+def _append(folder: Path, name: str, values: Any) -> slice:
+    """Adds to the file of one of a segment's arrays, and says where the values now stand."""
+    values = np.ascontiguousarray(values, _TYPES[name])
+    with _file(folder, name).open("ab") as file:
+        start = file.tell() // values.itemsize
+        file.write(values.data)
+    return slice(start, start + len(values))
 
 
-class IndexWriter:
-    """Keeps the segments on disk until they are merged."""
+class KeptSegment(NamedTuple):
+    """One that waits on disk to be merged."""
 
-    def __init__(self, append: Callable[[str, Any], None]) -> None:
-        self._append, self._ends = append, [[0] * len(_TYPES)]
+    folder: Path
+    places: list[slice]
+    """Of its arrays, in the folder's files."""
 
-    def add(self, segment: Segment) -> None:
-        for name, array in zip(_TYPES, segment, strict=True):
-            self._append(name, array)
-        self._ends.append([end + len(array) for end, array in zip(self._ends[-1], segment, strict=True)])
-
-    def parts(self, kept: Segment) -> Iterator[tuple[Segment, Ints]]:
-        first_chunk = 0
-        for starts, ends in pairwise(self._ends):
-            arrays: list[Any] = [array[start:end] for array, start, end in zip(kept, starts, ends, strict=True)]
-            segment = Segment(*arrays)
-            yield segment, np.arange(first_chunk, first_chunk + len(segment.opens_document), dtype=np.int32)
-            first_chunk += len(segment.opens_document)
+    @classmethod
+    def of(cls, segment: Segment, scratch: Path) -> "KeptSegment":
+        """Each process has files of its own, so a worker need not send its segments anywhere."""
+        (folder := scratch / str(os.getpid())).mkdir(exist_ok=True)
+        return cls(folder, [_append(folder, name, array) for name, array in zip(_TYPES, segment, strict=True)])
 
 
 @contextmanager
-def writing_index(generation: Path) -> Iterator[IndexWriter]:
-    """Takes the segments of a corpus, in order."""
+def writing_index(generation: Path) -> Iterator[tuple[Path, list[KeptSegment]]]:
+    """Yields a folder in which to keep the segments of a corpus, and a list in which to put them in order."""
     with TemporaryDirectory(prefix="segments-", dir=generation, ignore_cleanup_errors=True) as scratch:
-        with _appending(Path(scratch)) as append:
-            writer = IndexWriter(append)
-            yield writer
-        _merge(list(writer.parts(_mapped(Path(scratch)))), generation)
+        kept: list[KeptSegment] = []
+        yield Path(scratch), kept
+        _merge(list(_numbered(kept)), generation)
+
+
+def _numbered(kept: list[KeptSegment]) -> Iterator[tuple[Segment, Ints]]:
+    files, first_chunk = {folder: _mapped(folder) for folder in {each.folder for each in kept}}, 0
+    for folder, places in kept:
+        arrays: list[Any] = [array[place] for array, place in zip(files[folder], places, strict=True)]
+        segment = Segment(*arrays)
+        yield segment, np.arange(first_chunk, first_chunk + len(segment.opens_document), dtype=np.int32)
+        first_chunk += len(segment.opens_document)
 
 
 def merge_indexes(parts: Sequence[tuple[Index, Ints]], generation: Path) -> None:
@@ -324,6 +330,15 @@ class _Part:
         return uses
 
 
+class _Stretch(NamedTuple):
+    """Positions of a part that stay together."""
+
+    first_chunk: int
+    """Its new number."""
+    words: Ints
+    new_words: Ints
+
+
 def _blocks(offsets: Ints) -> Iterator[tuple[int, int]]:
     """Ranges of keys with few enough uses to hold in memory."""
     first = 0
@@ -351,11 +366,16 @@ def _merge(segments: Sequence[tuple[Segment, Ints]], generation: Path) -> None:
     ]
     keys, uses = _merge_keys(parts)
     offsets, word_count = offsets_of(uses), bisect_left(keys, _NOT_A_WORD)
-    with _appending(generation) as append:
-        for name, array in zip(("characters", "key_offsets", "offsets"), (*packed(keys), offsets), strict=True):
-            append(name, array)
-        document_of_chunk = _merge_chunks(parts, append)
+    append = partial(_append, generation)
+    for name in _TYPES:
+        _file(generation, name).write_bytes(b"")
+    for name, array in zip(("characters", "key_offsets", "offsets"), (*packed(keys), offsets), strict=True):
+        append(name, array)
+    stretches, document_of_chunk = _merge_chunks(parts, append)
+    with ThreadPoolExecutor(1) as thread:
+        words = thread.submit(_merge_words, stretches, append)
         _file(generation, "holders").write_bytes(_merge_uses(parts, offsets, document_of_chunk, append).tobytes())
+        words.result()
     languages = languages_of([key.decode() for key in keys[:word_count]], uses[:word_count])
     lengths = [*map(len, _mapped(generation)), len(keys)]
     card = {"words": word_count, "language": languages[0] if languages else None, "lengths": lengths}
@@ -380,8 +400,8 @@ def _merge_keys(parts: list[_Part]) -> tuple[list[bytes], Ints]:
     return keys, uses
 
 
-def _merge_chunks(parts: list[_Part], append: Callable[[str, Any], None]) -> Ints:
-    """Writes the arrays that are in the order of the corpus. Returns a number for the document of each chunk."""
+def _merge_chunks(parts: list[_Part], append: _Append) -> tuple[list[_Stretch], Ints]:
+    """Writes the arrays of chunks. Returns the stretches that are kept, and a number for each chunk's document."""
     count = sum(np.count_nonzero(part.new_chunks >= 0) for part in parts)
     sizes, opens_document, stretches = np.zeros(count, np.int32), np.zeros(count, np.bool_), []
     for part in parts:
@@ -389,22 +409,24 @@ def _merge_chunks(parts: list[_Part], append: Callable[[str, Any], None]) -> Int
         new, positions = part.new_chunks[old], part.arrays.first_positions
         sizes[new], opens_document[new] = np.diff(positions)[old], part.arrays.opens_document[old]
         edges = [*np.flatnonzero(run_starts(new - old) | run_starts(old - np.arange(len(old)))).tolist(), len(old)]
-        new_words = np.append(part.new_keys, np.int32(BREAK))
+        new_words = np.append(np.int32(BREAK), part.new_keys)
         for first, end in pairwise(edges):
-            stretches.append(
-                (new[first], part.arrays.words[positions[old[first]] : positions[old[end - 1] + 1]], new_words)
-            )
+            words = part.arrays.words[positions[old[first]] : positions[old[end - 1] + 1]]
+            stretches.append(_Stretch(int(new[first]), words, new_words))
         release(positions)
-    for _, words, new_words in sorted(stretches, key=lambda stretch: stretch[0]):
-        for start in range(0, len(words), _BLOCK):
-            append("words", new_words.take(words[start : start + _BLOCK]))
-            release(words)
     append("first_positions", offsets_of(sizes))
     append("opens_document", opens_document)
-    return np.cumsum(opens_document, dtype=np.int32)
+    return stretches, np.cumsum(opens_document, dtype=np.int32)
 
 
-def _merge_uses(parts: list[_Part], offsets: Ints, document_of_chunk: Ints, append: Callable[[str, Any], None]) -> Ints:
+def _merge_words(stretches: list[_Stretch], append: _Append) -> None:
+    for _, words, new_words in sorted(stretches, key=lambda stretch: stretch.first_chunk):
+        for start in range(0, len(words), _BLOCK):
+            append("words", of_words(new_words, words[start : start + _BLOCK]))
+            release(words)
+
+
+def _merge_uses(parts: list[_Part], offsets: Ints, document_of_chunk: Ints, append: _Append) -> Ints:
     """Writes the uses of every key, and returns how many documents hold each."""
     holders = np.zeros(len(offsets) - 1, np.int32)
 

@@ -20,7 +20,7 @@ from structurer.corpus.columns import Columns, merge_columns, writing_columns
 from structurer.corpus.drift import Tally
 from structurer.corpus.fitted import count_holders
 from structurer.corpus.folder import FIRST_COPIES
-from structurer.corpus.index import Index, Segment, merge_indexes, writing_index
+from structurer.corpus.index import Index, KeptSegment, Segment, merge_indexes, writing_index
 from structurer.corpus.store import STORE_FILE, Arrival, Store, writing_store
 from structurer.errors import StructurerError
 from structurer.induction.model import Model
@@ -53,13 +53,17 @@ def batches(texts: Iterable[_Text]) -> Iterator[list[_Text]]:
 
 def write_documents(documents: Iterable[Document], generation: Path, arrival: Arrival, reporter: Reporter) -> Store:
     count = empty = 0
+
+    def noted(batch: list[Document]) -> list[Document]:
+        nonlocal count, empty
+        columns.add([document.columns for document in batch])
+        count += len(batch)
+        empty += sum(not document.text or document.text.isspace() for document in batch)
+        step(len(batch))
+        return batch
+
     with writing_store(generation) as store, writing_columns(generation) as columns, reporter.stage("Reading") as step:
-        for batch in batches(documents):
-            store.add(count, batch, arrival)
-            columns.add([document.columns for document in batch])
-            count += len(batch)
-            empty += sum(not document.text or document.text.isspace() for document in batch)
-            step(len(batch))
+        store.add(map(noted, batches(documents)), arrival)
     if empty:
         reporter.note(f"{empty:,} of {count:,} documents have no text. They are kept, empty.")
     return Store(generation)
@@ -81,7 +85,8 @@ class Task:
     bodies: list[Body]
     counted: Bools
     """The texts that count as holders of the model's words."""
-    is_indexed: bool
+    scratch: Path | None
+    """Where to keep their segment of the index, if one is wanted."""
     table: ChunkTable | None
     """Their chunks and tags, where this very model has worked them out already."""
 
@@ -94,7 +99,7 @@ class Task:
 
 class _Outcome(NamedTuple):
     table: ChunkTable
-    segment: Segment | None
+    segment: KeptSegment | None
     tally: Tally
     unknown: Counter[str]
     holders: Ints
@@ -110,7 +115,7 @@ def _work(model: Model, task: Task) -> _Outcome:
         tally.count(partition, table.clusters[:, column], table.confidence[:, column])
     return _Outcome(
         table,
-        Segment.of(tokens) if task.is_indexed else None,
+        KeptSegment.of(Segment.of(tokens), task.scratch) if task.scratch else None,
         tally,
         Counter({tokens.words[word]: int(uses[word]) for word in commonest}),
         count_holders(tokens, numbers, task.counted, len(model.vocabulary.words)),
@@ -136,24 +141,24 @@ class Tagging:
         self._workers = Workers() if model.summary.options.embeddings else workers
 
     def table(self, bodies: Iterable[Body]) -> ChunkTable:
-        return ChunkTable.joined([outcome.table for outcome in self._outcomes(bodies, is_indexed=False)])
+        return ChunkTable.joined([outcome.table for outcome in self._outcomes(bodies, None)])
 
     def index(self, store: Store, reporter: Reporter) -> None:
         """Tag and index a store's documents, beside it."""
         with (
             writing_chunks(store.generation) as append,
-            writing_index(store.generation) as index,
+            writing_index(store.generation) as (scratch, segments),
             reporter.stage("Tagging and indexing", store.count) as advance,
         ):
-            for outcome in self._outcomes(store.bodies(), is_indexed=True):
+            for outcome in self._outcomes(store.bodies(), scratch):
                 assert outcome.segment is not None
                 append(outcome.table)
-                index.add(outcome.segment)
+                segments.append(outcome.segment)
                 advance(outcome.tally.documents)
         _write_first_copies(store)
 
-    def _outcomes(self, bodies: Iterable[Body], is_indexed: bool) -> Iterator[_Outcome]:
-        tasks = self._tasks(bodies, is_indexed)
+    def _outcomes(self, bodies: Iterable[Body], scratch: Path | None) -> Iterator[_Outcome]:
+        tasks = self._tasks(bodies, scratch)
         if self._workers:
             outcomes = self._workers.map(_work, self.model, tasks)
         else:
@@ -164,12 +169,12 @@ class Tagging:
             self.holders += outcome.holders
             yield outcome
 
-    def _tasks(self, bodies: Iterable[Body], is_indexed: bool) -> Iterator[Task]:
+    def _tasks(self, bodies: Iterable[Body], scratch: Path | None) -> Iterator[Task]:
         first = 0
         for batch in batches(bodies):
             numbers = np.arange(first, first + len(batch))
             counted = np.zeros(len(batch), dtype=np.bool_) if self._counted is None else self._counted[numbers]
-            yield self.task_kind(batch, counted, is_indexed, self.known(numbers) if self.known else None)
+            yield self.task_kind(batch, counted, scratch, self.known(numbers) if self.known else None)
             first += len(batch)
 
 

@@ -4,11 +4,13 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from enum import IntEnum
 from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -32,6 +34,8 @@ CREATE TABLE names (kind TEXT, name BLOB, UNIQUE (kind, name));
 _CHOSEN = "FROM json_each(?) CROSS JOIN {} ON number = value"
 _PAGE = 500
 _CACHED_KILOBYTES = 16_000
+_VALUES_A_STATEMENT = 6000
+_Row = tuple[Any, ...]
 _Name = tuple[str, str]
 """A kind ("column", "element" or "attribute"), and a name."""
 
@@ -200,35 +204,69 @@ def _names_in(columns: Iterable[str], inlines: Iterable[Inline]) -> Iterator[_Na
         yield from (("attribute", attribute) for attribute in inline.attributes)
 
 
+class _Rows(NamedTuple):
+    """What a batch of documents adds to each table."""
+
+    documents: list[_Row]
+    contents: list[_Row]
+    sources: list[_Row]
+    frames: list[_Row]
+    names: list[_Name]
+
+    @classmethod
+    def of(cls, documents: Sequence[Document], first_number: int, arrival: Arrival) -> "_Rows":
+        numbered, code = list(enumerate(documents, first_number)), arrival.value
+        sources = [(number, d.source) for number, d in numbered if d.source]
+        hashes = {frame: content_hash(frame) for frame in dict.fromkeys(source.frame for _, source in sources)}
+        columns = {column: None for document in documents for column in document.columns}
+        return cls(
+            documents=[(number, d.id, content_hash(d.text), int(d.numbered), code) for number, d in numbered],
+            contents=[
+                (number, _json(d.columns), _json(d.true_fields), _json(d.blocks), _json(d.inlines), encode_text(d.text))
+                for number, d in numbered
+            ],
+            sources=[(number, hashes[frame], position, record) for number, (frame, position, record) in sources],
+            frames=[(frame_hash, frame) for frame, frame_hash in hashes.items()],
+            names=[*_names_in(columns, (inline for document in documents for inline in document.inlines))],
+        )
+
+
 class StoreWriter:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
-        self._frame_hashes: dict[str, int] = {}
 
-    def add(self, first_number: int, documents: Sequence[Document], arrival: Arrival) -> None:
-        numbered, before = list(enumerate(documents, first_number)), self._connection.total_changes
-        try:
-            keys = [(number, d.id, content_hash(d.text), d.numbered, arrival.value) for number, d in numbered]
-            self._connection.executemany("INSERT INTO documents VALUES (?, ?, ?, ?, ?)", keys)
-        except sqlite3.IntegrityError:
-            repeated = documents[self._connection.total_changes - before]
-            raise StructurerError(f"Two documents have the id '{repeated.id}'.") from None
-        contents = (
-            (number, _json(d.columns), _json(d.true_fields), _json(d.blocks), _json(d.inlines), encode_text(d.text))
-            for number, d in numbered
-        )
-        self._connection.executemany("INSERT INTO contents VALUES (?, ?, ?, ?, ?, ?)", contents)
-        sources = [(number, self._framed(d.source.frame), *d.source[1:]) for number, d in numbered if d.source]
-        self._connection.executemany("INSERT INTO sources VALUES (?, ?, ?, ?)", sources)
-        self._frame_hashes.clear()
-        columns = {column: None for document in documents for column in document.columns}
-        self.add_names(_names_in(columns, (inline for document in documents for inline in document.inlines)))
+    def add(self, batches: Iterable[Sequence[Document]], arrival: Arrival) -> None:
+        """To an empty store. SQLite writes one batch, without the GIL, while the next is read."""
+        count, writing = 0, None
+        with ThreadPoolExecutor(1) as thread:
+            for documents in batches:
+                rows = _Rows.of(documents, count, arrival)
+                count += len(documents)
+                if writing:
+                    writing.result()
+                writing = thread.submit(self._write, rows)
+        if writing:
+            writing.result()
 
-    def _framed(self, frame: str) -> int:
-        if frame not in self._frame_hashes:
-            self._frame_hashes[frame] = frame_hash = content_hash(frame)
-            self._connection.execute("INSERT OR IGNORE INTO frames VALUES (?, ?)", (frame_hash, frame))
-        return self._frame_hashes[frame]
+    def _write(self, rows: _Rows) -> None:
+        if self._insert("OR IGNORE INTO documents", rows.documents) < len(rows.documents):
+            numbers = dict(self._connection.execute("SELECT id, number FROM documents"))
+            repeated = next(id_ for number, id_, *_ in rows.documents if numbers[id_] != number)
+            raise StructurerError(f"Two documents have the id '{repeated}'.")
+        self._insert("INTO contents", rows.contents)
+        self._insert("INTO sources", rows.sources)
+        self._insert("OR IGNORE INTO frames", rows.frames)
+        self.add_names(rows.names)
+
+    def _insert(self, where: str, rows: list[_Row]) -> int:
+        """Returns how many went in. `executemany` would wait for the GIL at each row."""
+        width, before = len(rows[0]) if rows else 1, self._connection.total_changes
+        most = min(_VALUES_A_STATEMENT, self._connection.getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)) // width
+        for start in range(0, len(rows), most):
+            some = rows[start : start + most]
+            places = ",".join([f"({','.join('?' * width)})"] * len(some))
+            self._connection.execute(f"INSERT {where} VALUES {places}", [*chain(*some)])
+        return self._connection.total_changes - before
 
     def copy(self, store: Store, new_numbers: Ints) -> None:
         """Take over another store's documents under these numbers, but for those whose number is -1."""
@@ -282,7 +320,7 @@ def writing_store(generation: Path) -> Iterator[StoreWriter]:
     path = (generation / STORE_FILE).absolute()
     is_new = not path.exists()
     try:
-        with closing(sqlite3.connect(sqlite_address(path), uri=True)) as connection:
+        with closing(sqlite3.connect(sqlite_address(path), uri=True, check_same_thread=False)) as connection:
             # An unfinished generation is thrown away whole, so it needs no journal.
             connection.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -65536")
             if is_new:

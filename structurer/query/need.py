@@ -11,7 +11,7 @@ import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, offsets_of
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.index import Index
+from structurer.corpus.index import Index, of_words
 from structurer.errors import StructurerError, option
 from structurer.text.languages import stemmer
 from structurer.text.words import fold, fold_case, words_of
@@ -149,11 +149,6 @@ class Need:
         terms += [forms for forms in dict.fromkeys(unwanted) if forms and forms not in terms]
         known = ([number for word in side if (number := numbers[word]) is not None] for side in sides)
         return cls(text, keywords, terms, wanted_count, _leaf_weights(corpus, *known), denies)
-
-
-def of_words(table: Ints, words: Ints) -> Ints:
-    """From a table with an entry for BREAK and then one for each word. An index of -1 would be slower."""
-    return table.take(words + 1)
 
 
 def denied(corpus: Corpus, words: Ints) -> Bools:

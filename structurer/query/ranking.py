@@ -13,8 +13,9 @@ import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, offsets_of, owners_of
 from structurer.corpus.corpus import Corpus
+from structurer.corpus.index import of_words
 from structurer.errors import StructurerError, option
-from structurer.query.need import Need, of_words
+from structurer.query.need import Need
 from structurer.query.search import FIRST_PAGE, Matches, highest, rarity, saturated
 from structurer.query.surroundings import CLOSENESS, Hits
 

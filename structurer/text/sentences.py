@@ -62,13 +62,14 @@ _BREAKS = r"\r\n\f\u2028\u2029"
 # The scan is quick only if the pattern starts with a plain class, so each kind looks back at its first character.
 _CANDIDATE = re.compile(
     rf"[.!?…。！？؟।{_BREAKS}{_BULLETS}·*\-1-9{CAPITAL}](?:"
+    rf"(?<=[\w\u0300-\u036f)\]] [{CAPITAL}])(?P<capital>[\w\u0300-\u036f]++)(?=[\w/'’-]*+[ '’][a-zà-ÿ])"
+    r"|(?<=[.!?],[A-Z])(?P<label>)(?=[A-Z /&]{2,60}:)"
+    rf"|(?<![{CAPITAL}])(?:"
     rf"(?P<sure>{_PLAIN_STOP}|(?<=[。！？؟।])[。！？؟।]*+[」』”’）]*+)"
-    rf"|(?<=[\w\u0300-\u036f)\]] [{CAPITAL}])(?P<capital>[\w\u0300-\u036f]++)(?=[\w/'’-]*+[ '’][a-zà-ÿ])"
     rf"|(?<=[.!?…])(?P<stop>(?<=\.)(?: \.){{2,}}+|[.!?…]*+){_CLOSERS}"
     rf"|(?<=[{_BREAKS}])(?P<line>\s*+)"
     r"|(?<!\S.)(?<=\d)(?P<number>\d?)(?=[.)] +[A-ZÀ-Ý])"
-    r"|(?<=[.!?],[A-Z])(?P<label>)(?=[A-Z /&]{2,60}:)"
-    rf"|(?P<bullet>(?<=[{_BULLETS}])|(?<=\s·)|(?:(?<= -)|(?<= \*)\**+ ?)(?=[A-ZÀ-Ý][a-zà-ÿ])))"
+    rf"|(?P<bullet>(?<=[{_BULLETS}])|(?<=\s·)|(?:(?<= -)|(?<= \*)\**+ ?)(?=[A-ZÀ-Ý][a-zà-ÿ]))))"
 )
 _OPENER_IN_TEXT = re.compile(r"[a-zà-ÿ0-9)] \w+[ '’][a-zà-ÿ]")
 _NEXT_WORD = re.compile(r"""(\s*+)["'“‘«(\[]*+(\w{0,30})""")

@@ -7,7 +7,7 @@ import pytest
 
 from structurer.corpus import columns, index
 from structurer.corpus.columns import Columns, merge_columns, writing_columns
-from structurer.corpus.index import Index, Segment, merge_indexes, writing_index
+from structurer.corpus.index import Index, KeptSegment, Segment, merge_indexes, writing_index
 from structurer.text.chunking import Chunker
 from structurer.text.document import Document
 from structurer.text.tokens import tokenise
@@ -25,9 +25,10 @@ def tokens_of(texts):
 
 def written(folder, numbers, batch=100):
     folder.mkdir()
-    with writing_index(folder) as words, writing_columns(folder) as values:
+    with writing_index(folder) as (scratch, segments), writing_columns(folder) as values:
         for start in range(0, len(numbers), batch):
-            words.add(Segment.of(tokens_of([TEXTS[n] for n in numbers[start : start + batch]])))
+            segment = Segment.of(tokens_of([TEXTS[n] for n in numbers[start : start + batch]]))
+            segments.append(KeptSegment.of(segment, scratch))
             values.add([ROWS[n] for n in numbers[start : start + batch]])
     return folder
 
