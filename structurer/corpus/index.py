@@ -6,25 +6,19 @@ word that few uses have: a spelling outside ASCII, a mark beside it, or a hyphen
 """
 
 import json
-import os
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from itertools import compress, islice, pairwise
+from itertools import pairwise
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import regex
 
 from structurer.arrays import Bools, Ints, offsets_of, owners_of, ranges, run_starts
-from structurer.corpus.mapped import Strings, mapped, packed, release
-from structurer.text.languages import languages_of, stemmer
+from structurer.corpus.mapped import Strings, mapped, packed
+from structurer.text.languages import stemmer
 from structurer.text.tokens import Tokens
 from structurer.text.words import (
     APOSTROPHES,
@@ -41,15 +35,10 @@ BREAK = -1
 BEFORE, AFTER, JOINT = "<", ">", "="
 """The kinds of mark: just before a word, just after it, or the whole gap up to the next word."""
 _SPELLED, _PAIR = "s", "p"
-_NOT_A_WORD = b"\xff"
+NOT_A_WORD = b"\xff"
 """Starts every key that is not a word. UTF-8 never holds it, so words come first."""
 _MAY_BE_MARKED = regex.compile(r"[#+%°@\p{Sc}]|[-.\u2010-\u2013\u2212][\p{L}\p{N}]")
-_CARD = "index.json"
-_BLOCK = 1 << 21
-"""The uses that are merged at a time."""
-_THREADS = 4
-_PLACE_BITS, _CHUNK_BITS, _KEY_BITS = 16, 31, 16
-_Append = Callable[[str, Any], object]
+INDEX_CARD = "index.json"
 
 
 class Segment(NamedTuple):
@@ -69,24 +58,28 @@ class Segment(NamedTuple):
     """Of each chunk, and of the one that would come next."""
     opens_document: Bools
     """For each chunk."""
+    holders: Ints
+    """For each key, how many documents hold it."""
 
     @classmethod
     def of(cls, tokens: Tokens) -> "Segment":
         facts, fact_ids, fact_tokens = _facts(tokens)
         keys = [_encoded(word) for word in tokens.words] + facts
         key_ids = np.concatenate([tokens.word_ids, fact_ids + len(tokens.words)]).astype(np.int64)
-        uses = np.sort(key_ids << 32 | np.concatenate([np.arange(len(tokens.word_ids)), fact_tokens])) & 0xFFFFFFFF
+        uses = np.sort(key_ids << 32 | np.concatenate([np.arange(len(tokens.word_ids)), fact_tokens]))
+        key_ids, uses = uses >> 32, uses & 0xFFFFFFFF
         chunk_of_token = owners_of(tokens.token_offsets, np.int32)
         places = np.arange(len(chunk_of_token)) - tokens.token_offsets[chunk_of_token]
         first_positions = offsets_of(np.diff(tokens.token_offsets) + ~_runs_on(tokens))
         words = np.full(first_positions[-1], BREAK, np.int32)
         words[first_positions[chunk_of_token] + places] = tokens.word_ids
-        offsets = offsets_of(np.bincount(key_ids, minlength=len(keys)))
-        postings = offsets, chunk_of_token[uses], places.astype(np.uint16)[uses]
-        return cls(*packed(keys), *postings, words, first_positions, run_starts(owners_of(tokens.chunk_offsets)))
+        chunks, document_of_chunk = chunk_of_token.take(uses), owners_of(tokens.chunk_offsets, np.int32)
+        postings = key_ids.searchsorted(np.arange(len(keys) + 1)), chunks, places.astype(np.uint16).take(uses)
+        holders = count_documents(key_ids, document_of_chunk.take(chunks), len(keys))
+        return cls(*packed(keys), *postings, words, first_positions, run_starts(document_of_chunk), holders)
 
 
-_TYPES = dict(zip(Segment._fields, ["u1", "i8", "i8", "i4", "u2", "i4", "i8", "?"], strict=True))
+ARRAY_TYPES = dict(zip(Segment._fields, ["u1", "i8", "i8", "i4", "u2", "i4", "i8", "?", "i4"], strict=True))
 
 
 def of_words(table: Ints, words: Ints) -> Ints:
@@ -94,12 +87,17 @@ def of_words(table: Ints, words: Ints) -> Ints:
     return table.take(words + 1)
 
 
+def count_documents(keys: Ints, documents: Ints, key_count: int) -> Ints:
+    """For each key, how many documents these uses stand in. They are sorted by key, and then by document."""
+    return np.bincount(keys.compress(run_starts(keys) | run_starts(documents)), minlength=key_count)
+
+
 def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
 def _fact(kind: str, text: str) -> bytes:
-    return _NOT_A_WORD + _encoded(kind + text)
+    return NOT_A_WORD + _encoded(kind + text)
 
 
 @lru_cache(1 << 16)
@@ -163,22 +161,20 @@ def _runs_on(tokens: Tokens) -> Bools:
 class Index:
     """Mapped into memory, so opening costs the same at any size. Safe to share between threads."""
 
-    def __init__(self, arrays: Segment, holders: Ints, word_count: int, language: str | None) -> None:
+    def __init__(self, arrays: Segment, word_count: int, language: str | None) -> None:
         self.arrays, self.word_count, self.language = arrays, word_count, language
         self.offsets, self.chunks, self.places = arrays.offsets, arrays.chunks, arrays.places
-        self.words, self.first_positions = arrays.words, arrays.first_positions
-        self.holders = holders
-        """For each key, how many documents hold it."""
+        self.words, self.first_positions, self.holders = arrays.words, arrays.first_positions, arrays.holders
         self._keys = Strings(arrays.characters, arrays.key_offsets)
         self._place = lru_cache(1 << 12)(partial(bisect_left, self._keys))
 
     @classmethod
     def open(cls, generation: Path) -> "Index":
-        card = json.loads((generation / _CARD).read_bytes())
-        arrays, holders = _mapped(generation), mapped(_file(generation, "holders"), np.int32)
-        if [len(array) for array in (*arrays, holders)] != card["lengths"]:
+        card = json.loads((generation / INDEX_CARD).read_bytes())
+        arrays = mapped_segment(generation)
+        if [*map(len, arrays)] != card["lengths"]:
             raise ValueError("the index is cut short")
-        return cls(arrays, holders, card["words"], card["language"])
+        return cls(arrays, card["words"], card["language"])
 
     def number(self, word: str) -> int | None:
         """Of a folded word."""
@@ -238,7 +234,7 @@ class Index:
         first = self._place(prefix)
         if first == len(self._keys) or not self._keys[first].startswith(prefix):
             return range(first, first)
-        return range(first, bisect_left(self._keys, prefix + _NOT_A_WORD, first))
+        return range(first, bisect_left(self._keys, prefix + NOT_A_WORD, first))
 
     def _facts(self, kind: str, start: str) -> list[tuple[int, str, str]]:
         """The number, the word and the detail of each key of this kind that starts so."""
@@ -247,209 +243,9 @@ class Index:
         return [(number, word, detail) for number, (word, _, detail) in zip(numbers, parts, strict=True)]
 
 
-def _file(folder: Path, name: str) -> Path:
+def index_file(folder: Path, name: str) -> Path:
     return folder / f"index-{name}.bin"
 
 
-def _mapped(folder: Path) -> Segment:
-    return Segment(*(mapped(_file(folder, name), dtype) for name, dtype in _TYPES.items()))
-
-
-def _append(folder: Path, name: str, values: Any) -> slice:
-    """Adds to the file of one of a segment's arrays, and says where the values now stand."""
-    values = np.ascontiguousarray(values, _TYPES[name])
-    with _file(folder, name).open("ab") as file:
-        start = file.tell() // values.itemsize
-        file.write(values.data)
-    return slice(start, start + len(values))
-
-
-class KeptSegment(NamedTuple):
-    """One that waits on disk to be merged."""
-
-    folder: Path
-    places: list[slice]
-    """Of its arrays, in the folder's files."""
-
-    @classmethod
-    def of(cls, segment: Segment, scratch: Path) -> "KeptSegment":
-        """Each process has files of its own, so a worker need not send its segments anywhere."""
-        (folder := scratch / str(os.getpid())).mkdir(exist_ok=True)
-        return cls(folder, [_append(folder, name, array) for name, array in zip(_TYPES, segment, strict=True)])
-
-
-@contextmanager
-def writing_index(generation: Path) -> Iterator[tuple[Path, list[KeptSegment]]]:
-    """Yields a folder in which to keep the segments of a corpus, and a list in which to put them in order."""
-    with TemporaryDirectory(prefix="segments-", dir=generation, ignore_cleanup_errors=True) as scratch:
-        kept: list[KeptSegment] = []
-        yield Path(scratch), kept
-        _merge(list(_numbered(kept)), generation)
-
-
-def _numbered(kept: list[KeptSegment]) -> Iterator[tuple[Segment, Ints]]:
-    files, first_chunk = {folder: _mapped(folder) for folder in {each.folder for each in kept}}, 0
-    for folder, places in kept:
-        arrays: list[Any] = [array[place] for array, place in zip(files[folder], places, strict=True)]
-        segment = Segment(*arrays)
-        yield segment, np.arange(first_chunk, first_chunk + len(segment.opens_document), dtype=np.int32)
-        first_chunk += len(segment.opens_document)
-
-
-def merge_indexes(parts: Sequence[tuple[Index, Ints]], generation: Path) -> None:
-    """Each index comes with the new number of each of its chunks, or -1. What only dropped chunks held is gone."""
-    _merge([(index.arrays, numbers) for index, numbers in parts], generation)
-
-
-@dataclass
-class _Part:
-    """A segment on its way into a merged index."""
-
-    arrays: Segment
-    new_chunks: Ints
-    uses: Ints
-    """For each key, those that are kept."""
-    new_keys: Ints
-    """Ascending. A key that is gone has the number of a neighbour."""
-
-    def keys(self) -> Iterator[bytes]:
-        """Those that are kept."""
-        keys = Strings(self.arrays.characters, self.arrays.key_offsets)
-        return compress(keys.between(0, len(keys)), self.uses.tolist())
-
-    def packed_uses(self, first_key: int, end_key: int) -> Ints:
-        """The uses of these new keys, each as one number that sorts by key, chunk and place."""
-        first, end = self.new_keys.searchsorted(np.array([first_key, end_key], np.int32))
-        offsets = self.arrays.offsets[first : end + 1]
-        rows = slice(offsets[0], offsets[-1])
-        chunks = self.new_chunks.take(self.arrays.chunks[rows])
-        uses = np.repeat((self.new_keys[first:end].astype(np.int64) - first_key) << _CHUNK_BITS, np.diff(offsets))
-        uses |= chunks  # A dropped chunk sets the sign.
-        uses <<= _PLACE_BITS
-        uses |= self.arrays.places[rows]
-        return uses
-
-
-class _Stretch(NamedTuple):
-    """Positions of a part that stay together."""
-
-    first_chunk: int
-    """Its new number."""
-    words: Ints
-    new_words: Ints
-
-
-def _blocks(offsets: Ints) -> Iterator[tuple[int, int]]:
-    """Ranges of keys with few enough uses to hold in memory."""
-    first = 0
-    while first < len(offsets) - 1:
-        end = int(offsets.searchsorted(offsets[first] + _BLOCK, side="right")) - 1
-        end = min(max(end, first + 1), first + (1 << _KEY_BITS))
-        yield first, end
-        first = end
-
-
-def _kept_uses(segment: Segment, kept: Bools) -> Ints:
-    uses = np.diff(segment.offsets).astype(np.int32)
-    for first, end in () if kept.all() else _blocks(segment.offsets):
-        start, stop = segment.offsets[[first, end]]
-        dropped = start + np.flatnonzero(~kept.take(segment.chunks[start:stop]))
-        np.subtract.at(uses, segment.offsets.searchsorted(dropped, side="right") - 1, 1)
-        release(segment.chunks)
-    return uses
-
-
-def _merge(segments: Sequence[tuple[Segment, Ints]], generation: Path) -> None:
-    parts = [
-        _Part(segment, chunks, _kept_uses(segment, chunks >= 0), np.zeros(len(segment.offsets) - 1, np.int32))
-        for segment, chunks in segments
-    ]
-    keys, uses = _merge_keys(parts)
-    offsets, word_count = offsets_of(uses), bisect_left(keys, _NOT_A_WORD)
-    append = partial(_append, generation)
-    for name in _TYPES:
-        _file(generation, name).write_bytes(b"")
-    for name, array in zip(("characters", "key_offsets", "offsets"), (*packed(keys), offsets), strict=True):
-        append(name, array)
-    stretches, document_of_chunk = _merge_chunks(parts, append)
-    with ThreadPoolExecutor(1) as thread:
-        words = thread.submit(_merge_words, stretches, append)
-        _file(generation, "holders").write_bytes(_merge_uses(parts, offsets, document_of_chunk, append).tobytes())
-        words.result()
-    languages = languages_of([key.decode() for key in keys[:word_count]], uses[:word_count])
-    lengths = [*map(len, _mapped(generation)), len(keys)]
-    card = {"words": word_count, "language": languages[0] if languages else None, "lengths": lengths}
-    (generation / _CARD).write_text(json.dumps(card))
-
-
-def _merge_keys(parts: list[_Part]) -> tuple[list[bytes], Ints]:
-    """The sorted keys and their numbers of uses. Fills in each part's `new_keys`."""
-    numbers: dict[bytes, int] = {}
-    for part in parts:
-        numbers.update(dict.fromkeys(part.keys(), 0))
-    keys = sorted(numbers)
-    numbers.update(zip(keys, range(len(keys)), strict=True))
-    uses = np.zeros(len(keys), np.int64)
-    for part in parts:
-        kept = part.uses > 0
-        part.new_keys[kept] = np.fromiter(map(numbers.__getitem__, part.keys()), np.int32)
-        uses[part.new_keys[kept]] += part.uses[kept]
-        np.maximum.accumulate(part.new_keys, out=part.new_keys)
-        release(part.arrays.characters)
-        release(part.arrays.key_offsets)
-    return keys, uses
-
-
-def _merge_chunks(parts: list[_Part], append: _Append) -> tuple[list[_Stretch], Ints]:
-    """Writes the arrays of chunks. Returns the stretches that are kept, and a number for each chunk's document."""
-    count = sum(np.count_nonzero(part.new_chunks >= 0) for part in parts)
-    sizes, opens_document, stretches = np.zeros(count, np.int32), np.zeros(count, np.bool_), []
-    for part in parts:
-        old = np.flatnonzero(part.new_chunks >= 0)
-        new, positions = part.new_chunks[old], part.arrays.first_positions
-        sizes[new], opens_document[new] = np.diff(positions)[old], part.arrays.opens_document[old]
-        edges = [*np.flatnonzero(run_starts(new - old) | run_starts(old - np.arange(len(old)))).tolist(), len(old)]
-        new_words = np.append(np.int32(BREAK), part.new_keys)
-        for first, end in pairwise(edges):
-            words = part.arrays.words[positions[old[first]] : positions[old[end - 1] + 1]]
-            stretches.append(_Stretch(int(new[first]), words, new_words))
-        release(positions)
-    append("first_positions", offsets_of(sizes))
-    append("opens_document", opens_document)
-    return stretches, np.cumsum(opens_document, dtype=np.int32)
-
-
-def _merge_words(stretches: list[_Stretch], append: _Append) -> None:
-    for _, words, new_words in sorted(stretches, key=lambda stretch: stretch.first_chunk):
-        for start in range(0, len(words), _BLOCK):
-            append("words", of_words(new_words, words[start : start + _BLOCK]))
-            release(words)
-
-
-def _merge_uses(parts: list[_Part], offsets: Ints, document_of_chunk: Ints, append: _Append) -> Ints:
-    """Writes the uses of every key, and returns how many documents hold each."""
-    holders = np.zeros(len(offsets) - 1, np.int32)
-
-    def merged(block: tuple[int, int]) -> tuple[Ints, Ints]:
-        first, end = block
-        uses = np.concatenate([part.packed_uses(first, end) for part in parts])
-        uses.sort()
-        uses = uses[uses.searchsorted(0) :]
-        places = uses.astype(np.uint16)
-        uses >>= _PLACE_BITS
-        uses &= (1 << _CHUNK_BITS) - 1
-        is_new, starts = run_starts(document_of_chunk.take(uses)), offsets[first:end] - offsets[first]
-        is_new[starts] = True
-        holders[first:end] = np.add.reduceat(is_new, starts, dtype=np.int32)
-        return places, uses.astype(np.int32)
-
-    blocks = _blocks(offsets)
-    with ThreadPoolExecutor(_THREADS) as threads:
-        while some := list(islice(blocks, _THREADS)):
-            for places, chunks in threads.map(merged, some):
-                append("places", places)
-                append("chunks", chunks)
-            for part in parts:
-                release(part.arrays.chunks)
-                release(part.arrays.places)
-    return holders
+def mapped_segment(folder: Path) -> Segment:
+    return Segment(*(mapped(index_file(folder, name), dtype) for name, dtype in ARRAY_TYPES.items()))

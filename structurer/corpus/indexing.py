@@ -20,7 +20,8 @@ from structurer.corpus.columns import Columns, merge_columns, writing_columns
 from structurer.corpus.drift import Tally
 from structurer.corpus.fitted import count_holders
 from structurer.corpus.folder import FIRST_COPIES
-from structurer.corpus.index import Index, KeptSegment, Segment, merge_indexes, writing_index
+from structurer.corpus.index import Index, Segment
+from structurer.corpus.index_merge import KeptSegment, merge_indexes, writing_index
 from structurer.corpus.store import STORE_FILE, Arrival, Store, writing_store
 from structurer.errors import StructurerError
 from structurer.induction.model import Model

@@ -5,9 +5,10 @@ import random
 import numpy as np
 import pytest
 
-from structurer.corpus import columns, index
+from structurer.corpus import columns, index_merge
 from structurer.corpus.columns import Columns, merge_columns, writing_columns
-from structurer.corpus.index import Index, KeptSegment, Segment, merge_indexes, writing_index
+from structurer.corpus.index import Index, Segment
+from structurer.corpus.index_merge import KeptSegment, merge_indexes, writing_index
 from structurer.text.chunking import Chunker
 from structurer.text.document import Document
 from structurer.text.tokens import tokenise
@@ -39,7 +40,7 @@ def files(folder):
 
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
-    monkeypatch.setattr(index, "_BLOCK", 16)
+    monkeypatch.setattr(index_merge, "_BLOCK", 16)
 
 
 def test_uses_and_holders_are_those_of_the_texts(tmp_path):
