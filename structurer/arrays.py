@@ -1,5 +1,6 @@
 """Array types, and the arithmetic of ragged arrays: group g holds the items `offsets[g]:offsets[g + 1]`."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,12 @@ def run_starts(values: Ints) -> Bools:
     starts[:1] = True
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
+
+
+def in_batches(sizes: Ints, about: int) -> list[slice]:
+    """Runs of items whose sizes add up to about so much."""
+    starts = run_starts(offsets_of(sizes)[:-1] // about).nonzero()[0].tolist()
+    return [slice(start, end) for start, end in pairwise([*starts, len(sizes)])]
 
 
 def distinct(ascending: Ints) -> Ints:

@@ -12,7 +12,7 @@ import signal
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import contextmanager
 from functools import lru_cache
@@ -89,7 +89,7 @@ def started_workers(most: int, module: str) -> Iterator[Workers]:
 
 def in_processes(
     function: Callable[[_Shared, _Task], _Result], shared: _Shared, tasks: Iterable[_Task], least_tasks: int = 2
-) -> Iterator[_Result]:
+) -> Generator[_Result, None, None]:
     """`Workers.map`, on workers of its own. Fewer than `least_tasks` are not worth starting any for."""
     tasks = iter(tasks)
     first = list(islice(tasks, least_tasks))

@@ -1,23 +1,30 @@
 """A corpus as XML, JSON Lines or CSV, the schema of its XML, and its XML sources with the tags added."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
 from enum import StrEnum
 from io import TextIOBase
 from pathlib import Path
 from typing import BinaryIO
 
-from structurer.arrays import Ints
+import numpy as np
+
+from structurer.arrays import Ints, in_batches
 from structurer.corpus.chunk_table import TaggedDocument
-from structurer.corpus.corpus import Corpus, as_corpus
+from structurer.corpus.corpus import Corpus, Pinned, as_corpus
 from structurer.corpus.rows import as_dicts, chunk_rows, column_text, csv_lines, document_records, wide_rows
 from structurer.corpus.xml import XmlWriter, schema_lines
 from structurer.errors import StructurerError, option
 from structurer.files import output_file
+from structurer.processes import in_processes
 from structurer.reporting import SILENT, Reporter
 
 _UNWRITTEN_SUFFIXES = ("json", "tsv", "xlsx", "xls", "parquet", "html", "pdf", "docx", "gz", "zip")
-_PROGRESS_STEP = 500
+_PAGE_CHARACTERS, _DOCUMENT_CHARACTERS = 1_000_000, 100
+"""Each document counts for that much more than its text."""
+_PAGES_WORTH_WORKERS = 25
 
 
 class ExportFormat(StrEnum):
@@ -56,25 +63,55 @@ def export(
     if format == ExportFormat.SOURCE:
         _export_sources(corpus, out, reporter)
         return
-    columns = corpus.store.columns
-    xml = XmlWriter.of(corpus, repeat_tags)
-    with output_file(out) as file, reporter.stage("Exporting", len(corpus)) as advance:
-        documents = _counted(corpus.tagged(), advance)
-        rows = wide_rows(documents, columns, corpus.tree) if wide else chunk_rows(documents, columns)
-        if format == ExportFormat.XML:
-            lines = xml.corpus(documents)
-        elif format == ExportFormat.XSD:
-            lines = schema_lines(corpus)
-        elif format == ExportFormat.CSV:
-            lines = csv_lines(
-                [cell if type(cell) in (str, int, float) else column_text(cell) for cell in row] for row in rows
-            )
+    if format == ExportFormat.XSD:
+        with output_file(out) as file:
+            file.writelines(map(_encoded, schema_lines(corpus)))
+        return
+    # An empty corpus has one page, for the header.
+    pages = in_batches(corpus.chunks.text_lengths + _DOCUMENT_CHARACTERS, _PAGE_CHARACTERS) or [slice(0, 0)]
+    form, replaced = _Form(Pinned.of(corpus), format, repeat_tags, wide), 0
+    with (
+        output_file(out) as file,
+        reporter.stage("Exporting", len(corpus)) as advance,
+        closing(in_processes(_Form.in_worker, form, pages, _PAGES_WORTH_WORKERS)) as written,
+    ):
+        for page, from_worker in zip(pages, written, strict=True):
+            content, count = from_worker or form.written(corpus, page)
+            file.write(content)
+            replaced += count
+            advance(page.stop - page.start)
+    if replaced:
+        reporter.note(f"Characters that XML cannot hold, each replaced by a space: {replaced:,}.")
+
+
+@dataclass(frozen=True)
+class _Form:
+    pinned: Pinned
+    format: str
+    repeat_tags: bool
+    wide: bool
+
+    def in_worker(self, page: slice) -> tuple[bytes, int] | None:
+        """None leaves the page to the process that has the corpus open."""
+        corpus = self.pinned.corpus
+        return None if corpus is None else self.written(corpus, page)
+
+    def written(self, corpus: Corpus, page: slice) -> tuple[bytes, int]:
+        """A page's part of the file, and how many characters XML could not hold."""
+        documents, columns = corpus.tagged(np.arange(page.start, page.stop)), corpus.store.columns
+        xml, is_first = XmlWriter.of(corpus, self.repeat_tags), page.start == 0
+        rows = wide_rows(documents, columns, corpus.tree) if self.wide else chunk_rows(documents, columns)
+        if self.format == ExportFormat.XML:
+            start, *lines, end = xml.corpus(documents)
+            lines = [start if is_first else "", *lines, end if page.stop == len(corpus) else ""]
+        elif self.format == ExportFormat.CSV:
+            cells = ([cell if type(cell) in (str, int, float) else column_text(cell) for cell in row] for row in rows)
+            order_mark, header, *lines = csv_lines(cells)
+            lines = [order_mark, header, *lines] if is_first else lines
         else:
-            records = as_dicts(rows) if wide else document_records(documents, columns)
-            lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-        _write(file, lines)
-    if xml.replaced:
-        reporter.note(f"Characters that XML cannot hold, each replaced by a space: {xml.replaced:,}.")
+            records = as_dicts(rows) if self.wide else document_records(documents, columns)
+            lines = [json.dumps(record, ensure_ascii=False) + "\n" for record in records]
+        return b"".join(map(_encoded, lines)), xml.replaced
 
 
 def _format_by_suffix(out: str | Path | BinaryIO) -> str:
@@ -104,7 +141,7 @@ def _export_sources(corpus: Corpus, out: str | Path | BinaryIO, reporter: Report
             except OSError as error:
                 raise StructurerError(f"Cannot make the folder {path.parent}: {error.strerror}.") from error
             with output_file(path) as file:
-                _write(file, writer.file(frame, _with_sources(corpus, numbers)))
+                file.writelines(map(_encoded, writer.file(frame, _with_sources(corpus, numbers))))
             count += len(numbers)
             advance(len(numbers))
     if count < len(corpus):
@@ -120,13 +157,6 @@ def _with_sources(corpus: Corpus, numbers: Ints) -> Iterator[TaggedDocument]:
         yield TaggedDocument(document, chunks)
 
 
-def _write(file: BinaryIO, lines: Iterable[str]) -> None:
+def _encoded(line: str) -> bytes:
     # Half a surrogate pair comes out as the JSON escape that it came in as.
-    file.writelines(line.encode("utf-8", "backslashreplace") for line in lines)
-
-
-def _counted(documents: Iterator[TaggedDocument], advance: Callable[[int], None]) -> Iterator[TaggedDocument]:
-    for count, document in enumerate(documents, start=1):
-        yield document
-        if count % _PROGRESS_STEP == 0:
-            advance(_PROGRESS_STEP)
+    return line.encode("utf-8", "backslashreplace")

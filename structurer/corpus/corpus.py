@@ -170,6 +170,27 @@ class Corpus(Tabular):
         return self.tag_state().history
 
 
+@dataclass(frozen=True)
+class Pinned:
+    """A snapshot, in a form that can be sent to a worker."""
+
+    folder: Folder
+    generation: Path
+    tree: Tree
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> "Pinned":
+        return cls(corpus.folder, corpus.generation, corpus.tree)
+
+    @cached_property
+    def corpus(self) -> Corpus | None:
+        """None if a writer has deleted the generation since, or the tag file is no longer sound."""
+        try:
+            return replace(Corpus.of_generation(self.folder, self.generation), tree=self.tree)
+        except StructurerError:
+            return None
+
+
 def readable_generation(folder: Folder) -> Path:
     """The folder's generation, once it has today's format and the splits that its tag history records."""
     # Both imports need numba.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from structurer.arrays import Bools
+from structurer.arrays import Bools, Ints, in_batches, take_groups
 from structurer.corpus.chunk_table import ChunkTable
 from structurer.corpus.drift import Tally
 from structurer.corpus.folder import Folder, damage_reported, link_missing
@@ -20,12 +20,15 @@ from structurer.induction.kernels.likeliest import RANKS, likeliest
 from structurer.induction.model import Model
 from structurer.induction.splitting import split_tagger, with_split
 from structurer.induction.taggers import EntropyTagger
+from structurer.processes import started_workers
 from structurer.reporting import SILENT, Reporter
 from structurer.tags.history import HISTORY, RecordedSplit
 from structurer.tags.partitions import members_of
 from structurer.tags.tree import Cluster
+from structurer.text.tokens import tokenise_chunks
 
 _BATCH_CHUNKS = 40_000
+_BATCHES_WORTH_WORKERS = 12
 
 
 class Splitting:
@@ -55,14 +58,20 @@ class Splitting:
         members = self.members(within)
         holders = holders_of(self._store, self.table, members)
         clusters, percents = np.zeros((2, len(self.table), RANKS), dtype=np.uint8)
-        with reporter.stage("Splitting", len(holders)) as advance:
-            while len(holders):
-                numbers, rows, tokens = first_documents(self._store, self.table, holders, _BATCH_CHUNKS)
-                ranked, shares = likeliest(tagger.posteriors(self.model.chunks(tokens)))
+        batches = [holders[batch] for batch in in_batches(self.table.chunk_counts[holders], _BATCH_CHUNKS)]
+        tasks = ((self._store.texts(numbers), self.table.of_documents(numbers)) for numbers in batches)
+        # An embedding model is too large to load in each worker.
+        is_worth_it = len(batches) >= _BATCHES_WORTH_WORKERS and not self.model.summary.options.embeddings
+        with (
+            started_workers(len(batches) if is_worth_it else 0, __name__) as workers,
+            reporter.stage("Splitting", len(holders)) as advance,
+        ):
+            outcomes = workers.map(_parts, (self.model, tagger), tasks)
+            for numbers, (ranked, shares) in zip(batches, outcomes, strict=True):
+                _, rows = take_groups(self.table.chunk_offsets, numbers)
                 clusters[rows] = ranked * members[rows, None]
                 percents[rows] = np.rint(shares * outer_percent[rows, None] / 100)
                 advance(len(numbers))
-                holders = holders[len(numbers) :]
         self.model, parts = with_split(self.model, within, tagger)
         self.table = self.table.with_partition(clusters, percents)
         fitted = sum(self._tally.chunks.get(str(cluster), 0) for cluster in within)
@@ -90,6 +99,12 @@ class Splitting:
         save_model(self.model, self._model_id, generation)
         self._tally.save(generation)
         link_missing(self._generation, generation)
+
+
+def _parts(shared: tuple[Model, EntropyTagger], task: tuple[list[str], ChunkTable]) -> tuple[Ints, Ints]:
+    """A worker's task: the likeliest parts of some texts' chunks, as `likeliest` gives them."""
+    (model, tagger), (texts, table) = shared, task
+    return likeliest(tagger.posteriors(model.chunks(tokenise_chunks(texts, table.bounds_by_document()))))
 
 
 def adopt_splits(folder: Folder, old: Path, shared: int, missing: Sequence[RecordedSplit]) -> None:

@@ -8,17 +8,15 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
 
 import structurer
-from structurer.corpus.corpus import Corpus
-from structurer.corpus.folder import Folder
+from structurer.corpus.corpus import Corpus, Pinned
 from structurer.errors import StructurerError
 from structurer.query.results import QueryResult
 from structurer.query.xpath.evaluate import XPaths, result_of
-from structurer.tags.tree import Tree
 from structurer.web.guard import Refused, encoded
 from structurer.web.selection import Selection
 from structurer.web.settings import XPATH_BYTES
@@ -96,7 +94,7 @@ class XPathWorker:
         try:
             if self._version != corpus.version:
                 self._version = None
-                self._call(process, _LOAD_SECONDS, "load", corpus.folder, corpus.generation, corpus.tree)
+                self._call(process, _LOAD_SECONDS, "load", Pinned.of(corpus))
                 self._version = corpus.version
             return self._call(process, self._seconds, *request)
         finally:
@@ -147,15 +145,11 @@ def _send(pipe: IO[bytes], message: Any) -> None:
 
 
 class _Work:
-    def load(self, folder: Folder, generation: Path, tree: Tree) -> None:
+    def load(self, pinned: Pinned) -> None:
         vars(self).clear()
-        try:
-            corpus = Corpus.of_generation(folder, generation)
-        except StructurerError:
-            if folder.generation().name == generation.name:
-                raise
-            raise Refused(409, "The corpus has just changed. Try again.") from None
-        self._xpaths = XPaths(replace(corpus, tree=tree))
+        if (corpus := pinned.corpus) is None:
+            raise Refused(409, "The corpus has just changed. Try again.")
+        self._xpaths = XPaths(corpus)
         _limit_memory(XPATH_BYTES + _BYTES_PER_CHUNK * len(corpus.chunks))
 
     def items(self, expression: str, limit: int, offset: int) -> bytes:

@@ -3,6 +3,7 @@ import io
 import json
 import re
 
+import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -121,3 +122,24 @@ def test_a_heading_is_marked_and_left_out_of_wide_cells(built):
     assert root.xpath("//s[@heading = 'true']/text()") == ["Pool:"]
     assert etree.XMLSchema(etree.fromstring("".join(schema_lines(built)).encode())).validate(root)
     assert list(wide_rows([tagged], [], built.tree))[1][:2] == ["a", "Warm."]
+
+
+FORMS = [("xml", {}), ("xml", {"repeat_tags": True}), ("csv", {}), ("csv", {"wide": True}), ("jsonl", {"wide": True})]
+
+
+@pytest.mark.parametrize(("format", "options"), FORMS)
+def test_pages_leave_no_mark(built, exported, monkeypatch, format, options):
+    whole = exported(built, format, **options)
+    monkeypatch.setattr("structurer.api.export._PAGE_CHARACTERS", len(built) * 100)
+    assert exported(built, format, **options) == whole
+
+
+@pytest.mark.slow
+def test_workers_export_the_snapshot_whatever_has_become_of_the_folder(folder, exported, monkeypatch):
+    corpus = structurer.open_corpus(folder)
+    whole = exported(corpus)
+    monkeypatch.setattr("structurer.api.export._PAGE_CHARACTERS", 2000)
+    structurer.rename_tag(folder, "a", "renamed")
+    assert exported(corpus) == whole
+    structurer.remove(folder, corpus.store.ids(np.arange(3)))
+    assert exported(corpus) == whole

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -115,6 +116,24 @@ def test_workers_give_the_same_folder_and_need_no_main_guard(folder, exported, t
     assert exported(tmp_path / "out") == exported(folder)
     old, new = (structurer.open_corpus(path).generation for path in (folder, tmp_path / "out"))
     assert all(path.read_bytes() == (new / path.name).read_bytes() for path in old.glob("index*"))
+
+
+@pytest.mark.slow
+def test_workers_make_the_same_split(folder, exported, tmp_path, monkeypatch):
+    other = shutil.copytree(folder, tmp_path / "other")
+    structurer.split_tag(folder, "a")
+    monkeypatch.setattr("structurer.corpus.splits._BATCH_CHUNKS", 50)
+    structurer.split_tag(other, "a")
+    assert exported(other) == exported(folder)
+
+
+@pytest.mark.parametrize("place", [1, 150, 299])
+def test_a_repeated_id_is_named_in_whichever_batch_it_comes(documents, tmp_path, monkeypatch, place):
+    monkeypatch.setattr("structurer.corpus.indexing._BATCH_DOCUMENTS", 40)
+    given = [*documents[:place], documents[0], *documents[place:]]
+    with pytest.raises(StructurerError, match=f"Two documents have the id '{documents[0].id}'"):
+        structurer.build(given, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
 
 
 def test_a_saved_model_tags_alike_and_the_commands_can_use_it(folder, texts, tmp_path):

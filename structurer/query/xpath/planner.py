@@ -2,17 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from structurer.arrays import Bools, Ints, distinct, run_starts
-from structurer.corpus.corpus import Corpus
-from structurer.corpus.folder import Folder
-from structurer.errors import StructurerError
+from structurer.corpus.corpus import Pinned
 from structurer.query.xpath import joins
 from structurer.query.xpath.expression import is_positional, last_position
 from structurer.query.xpath.functions import WordFinder, planned_function, sorted_by
@@ -32,7 +29,6 @@ from structurer.query.xpath.sequences import (
 from structurer.query.xpath.steps import Stepper
 from structurer.query.xpath.syntax import FOCUS, ITEM, LAST, POSITION, Expr, error_at
 from structurer.query.xpath.tables import DerivedTable
-from structurer.tags.tree import Tree
 
 if TYPE_CHECKING:
     from structurer.query.xpath.plain import Plain
@@ -304,7 +300,7 @@ class Planner:
 
             corpus, outer = self.table.corpus, body.free - {name, *counters}
             constants = {own: self.evaluate(Expr("$", value=own), scope).detached() for own in outer}
-            place = corpus.folder, corpus.generation, corpus.tree, self.table.detail
+            place = Pinned.of(corpus), self.table.detail
             tasks = ({own: values.detached() for own, values in variables(part).items()} for part in parts)
             results = in_processes(_Worker.run, _Worker(*place, self.source, body, constants), tasks)
             for part, result in zip(parts, results, strict=True):
@@ -356,9 +352,7 @@ class _Call(Operands):
 class _Worker:
     """What another process needs to run slices of a loop."""
 
-    folder: Folder
-    generation: Path
-    tree: Tree
+    pinned: Pinned
     detail: Detail
     source: str
     body: Expr
@@ -366,9 +360,7 @@ class _Worker:
 
     @cached_property
     def _planner(self) -> Planner | None:
-        try:
-            corpus = replace(Corpus.of_generation(self.folder, self.generation), tree=self.tree)
-        except StructurerError:
+        if (corpus := self.pinned.corpus) is None:
             return None
         return Planner(DerivedTable(corpus, self.detail), self.source, may_start_workers=False)
 

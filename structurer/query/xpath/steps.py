@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Bools, Ints, offsets_of, ranges, run_starts
+from structurer.arrays import Bools, Ints, in_batches, offsets_of, ranges, run_starts
 from structurer.query.xpath import loops
 from structurer.query.xpath.expression import is_positional, last_position
 from structurer.query.xpath.nodes import SLOT_BITS, SLOTS, NodeTable
@@ -124,11 +124,9 @@ class Stepper:
             reach = _narrowed(reach, predicates[0], axis in REVERSE_AXES, spare)
         elif axis != "child" and not contexts.are_single:
             reach = reach.merged(contexts.turns)
-        totals = offsets_of(reach.sizes)
         if not predicates:
-            check_size(int(totals[-1]), scope.size)
-        edges = [*np.flatnonzero(run_starts(totals[:-1] // MOST_ITEMS)).tolist(), len(contexts)]
-        for part in map(slice, edges, edges[1:]):
+            check_size(int(reach.sizes.sum(dtype=np.int64)), scope.size)
+        for part in in_batches(reach.sizes, MOST_ITEMS):
             sizes = reach.sizes[part]
             owners = np.repeat(np.arange(len(sizes)), sizes)
             found = Items(Kind.NODE, contexts.turns[part][owners], reach.keys(ranges(reach.starts[part], sizes)))
