@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -165,13 +166,18 @@ def against_tantivy(corpus, tag, folder):
         result = structurer.search(corpus, query, tag=inside, **options)
         return len(result), [hit.id for hit in result.hits(10)]
 
-    rows, times = [], []
+    def with_other_need(query, inside):
+        """The library remembers how it read the last need."""
+        return ours(query, inside, need=NEED + next(endings))
+
+    rows, times, afresh, endings = [], [], [], cycle(["", "."])
     for inside in (None, tag):
         for kind, queries in QUERIES.items():
             for query in queries:
                 options = [{}, *({"where": condition} for condition in CONDITIONS), {"need": NEED}]
                 runs = [partial(theirs, query, inside), *(partial(ours, query, inside, **own) for own in options)]
                 times.append(own := interleaved(runs))
+                afresh.append(interleaved([*runs[:-1], partial(with_other_need, query, inside)])[[1, -1]])
                 counts = [run()[0] for run in runs[:2]]
                 rows.append([kind, query, inside or "", *counts, *own[:2], own[1] / own[0], *(own[2:] / own[1])])
     header = ["kind", "query", "inside", "Tantivy's hits", "hits", "Tantivy, ms", "ms", "ratio"]
@@ -181,6 +187,8 @@ def against_tantivy(corpus, tag, folder):
     ratios = [("against Tantivy", plain / rival, MOST_AGAINST_TANTIVY)]
     ratios += [(f"with {own}", ms / plain, MOST_WITH_WHERE) for own, ms in zip(CONDITIONS, filtered, strict=True)]
     ratios.append(("with a need", ranked / plain, MOST_WITH_NEED))
+    plain, ranked = np.exp(np.log(afresh).mean(axis=0))
+    ratios.append(("with a need other than the last", ranked / plain, MOST_WITH_NEED))
     rows = [[case, ratio, f"≤ {most}×", verdict(ratio <= most)] for case, ratio, most in ratios]
     show("Geometric means", ["time", "ratio", "target", ""], rows, ".2f")
 

@@ -55,7 +55,7 @@ def fit(
 
     labels = [rung.labels for rung in ladder.rungs]
     rungs = tuple(measure_rungs(labels, [rung.score for rung in ladder.rungs]))
-    lowest = _FEWEST_SUBJECTS if ladder.fault else LOWEST_CUT
+    lowest = min(_FEWEST_SUBJECTS if ladder.fault else LOWEST_CUT, rungs[-1].clusters)
     cut = options.tags or ladder.cut or stable_cut(rungs, lowest).clusters
     notes = _chunking_notes(chunker, options)
     if not chunker.knows_headings:
