@@ -34,6 +34,7 @@ QUERIES = {
 }
 CONDITIONS = ["city=Boston", "price<=120"]
 NEED = "Guests can use this at the building for free"
+OTHER_NEED = "There is a heated garage with a charger for guests"
 MOST_AGAINST_TANTIVY, MOST_WITH_WHERE, MOST_WITH_NEED = 5, 1.5, 3
 ROUNDS = 31
 
@@ -168,9 +169,9 @@ def against_tantivy(corpus, tag, folder):
 
     def with_other_need(query, inside):
         """The library remembers how it read the last need."""
-        return ours(query, inside, need=NEED + next(endings))
+        return ours(query, inside, need=next(needs))
 
-    rows, times, afresh, endings = [], [], [], cycle(["", "."])
+    rows, times, afresh, needs = [], [], [], cycle([NEED, OTHER_NEED])
     for inside in (None, tag):
         for kind, queries in QUERIES.items():
             for query in queries:
@@ -188,7 +189,7 @@ def against_tantivy(corpus, tag, folder):
     ratios += [(f"with {own}", ms / plain, MOST_WITH_WHERE) for own, ms in zip(CONDITIONS, filtered, strict=True)]
     ratios.append(("with a need", ranked / plain, MOST_WITH_NEED))
     plain, ranked = np.exp(np.log(afresh).mean(axis=0))
-    ratios.append(("with a need other than the last", ranked / plain, MOST_WITH_NEED))
+    ratios.append(("with two needs in turn", ranked / plain, MOST_WITH_NEED))
     rows = [[case, ratio, f"≤ {most}×", verdict(ratio <= most)] for case, ratio, most in ratios]
     show("Geometric means", ["time", "ratio", "target", ""], rows, ".2f")
 

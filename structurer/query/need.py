@@ -113,6 +113,9 @@ class Need:
     keywords: frozenset[str]
     terms: list[tuple[int, ...]]
     """For each keyword and then each other word, the numbers of the corpus's words that share its stem."""
+    holders: list[int]
+    """For each term, about how many documents hold it."""
+    keyword_count: int
     wanted_count: int
     """The later terms are the words that it rules out, as in "a pool, and not a public one"."""
     leaf_weights: Floats
@@ -142,13 +145,19 @@ class Need:
         own = {forms_of(spelling_of.get(word, word)): None for word in sorted(keywords)}
         numbers = {word: index.number(word) for word in spelling_of}
         keyword_forms = {word for forms in own for word, number in numbers.items() if number in forms}
-        denies, *sides = _sides([*_clauses(text, index.language)], keyword_forms, index.language)
+        if _denial_places(words_of(text), index.language):
+            denies, *sides = _sides([*_clauses(text, index.language)], keyword_forms, index.language)
+        else:
+            denies, sides = False, [[word for word in spelling_of if word not in keyword_forms], []]
         wanted, unwanted = ([forms_of(spelling_of[word]) for word in side] for side in sides)
         terms = [forms for forms in dict.fromkeys([*own, *wanted]) if forms]
         wanted_count = len(terms)
         terms += [forms for forms in dict.fromkeys(unwanted) if forms and forms not in terms]
+        holders = [min(sum(map(index.holders.item, forms)), len(corpus)) for forms in terms]
         known = ([number for word in side if (number := numbers[word]) is not None] for side in sides)
-        return cls(text, keywords, terms, wanted_count, _leaf_weights(corpus, *known), denies)
+        return cls(
+            text, keywords, terms, holders, sum(map(bool, own)), wanted_count, _leaf_weights(corpus, *known), denies
+        )
 
 
 def denied(corpus: Corpus, words: Ints) -> Bools:

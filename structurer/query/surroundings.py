@@ -83,11 +83,12 @@ class Hits:
     def of(cls, matches: Matches, numbers: Ints) -> "Hits":
         corpus, first_positions = matches.corpus, matches.corpus.index.first_positions
         firsts, ends = corpus.chunks.chunk_offsets.take(numbers), corpus.chunks.chunk_offsets.take(numbers + 1)
-        terms, none = [*matches.found.values()], np.zeros(0, np.int64)
-        rarities = rarity(corpus, np.array([min(len(term.everywhere.chunks), len(corpus)) for term in terms]))
-        rarities /= max((value for value, term in zip(rarities, terms, strict=True) if len(term.chunks)), default=1)
-        own = [term.between(firsts, ends) for term, value in zip(terms, rarities, strict=True) if value >= _NEGLIGIBLE]
-        weights = np.repeat(rarities[rarities >= _NEGLIGIBLE], np.array([len(uses.chunks) for uses in own], np.int64))
+        terms, none = [uses for uses in matches.found.values() if len(uses.chunks)], np.zeros(0, np.int64)
+        rarities = [float(rarity(corpus, min(len(term.everywhere.chunks), len(corpus)))) for term in terms]
+        rarest = max(rarities, default=1)
+        telling = {place: value / rarest for place, value in enumerate(rarities) if value / rarest >= _NEGLIGIBLE}
+        own = [terms[place].between(firsts, ends) for place in telling]
+        weights = np.array([*telling.values()]).repeat([len(uses.chunks) for uses in own])
         chunks = np.concatenate([none, *(uses.chunks for uses in own)])
         places = np.concatenate([none, *(uses.everywhere.places[uses.own_rows] for uses in own)])
         positions = first_positions.take(chunks) + places
@@ -98,7 +99,7 @@ class Hits:
         return cls(corpus, numbers, *bounds, positions, chunks, ends.searchsorted(chunks, side="right"), weights)
 
     def sum(self, of_uses: Floats | None = None) -> Floats:
-        return np.bincount(self.owners, of_uses, len(self.numbers)).astype(np.float64)
+        return np.bincount(self.owners, of_uses, len(self.numbers)).astype(np.float64, copy=False)
 
     def uses_in(self, row: int) -> slice:
         return slice(*self.owners.searchsorted([row, row + 1]))

@@ -49,6 +49,8 @@ _BARE_SPACE = regex.compile(
 
 def fold_case(word: str) -> str:
     """The word blind to case and to how Unicode encodes it, with its accents kept."""
+    if word.isascii() and word.isalnum():
+        return word.lower()
     lowered = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold())
     return _NOT_IN_WORD.sub("", lowered) or word
 

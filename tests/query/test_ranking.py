@@ -8,7 +8,7 @@ import structurer
 from structurer import Document, StructurerError, search
 from structurer.api.demo import tag_of_field
 from structurer.induction import landmarks
-from structurer.query import ranking
+from structurer.query import evidence, ranking
 from structurer.query.need import Need
 
 LAGOON = "The hotel stands by a lagoon, among hills and beaches"
@@ -29,8 +29,8 @@ def zebras(corpus_with):
     return corpus_with(*(Document(id_, text, {"kind": "zebra"}) for id_, text in ZEBRAS.items()))
 
 
-def detail(hit, evidence):
-    return next(reason.detail for reason in hit.why if reason.evidence == evidence)
+def detail(hit, name):
+    return next(reason.detail for reason in hit.why if reason.evidence == name)
 
 
 def test_a_need_favours_the_tag_that_it_points_to_and_keeps_the_documents(leaflets):
@@ -134,9 +134,9 @@ def test_reasons_sum_to_the_score_and_marks_stand_at_the_ends(leaflets, monkeypa
 def test_the_first_page_comes_from_a_shortlist_and_every_view_agrees(leaflets, monkeypatch, examined):
     monkeypatch.setattr(ranking, "SHORTLIST", 30)
     monkeypatch.setattr(ranking, "EXAMINED", examined)
-    sizes, weigh = [], ranking._weigh_need
+    sizes, weigh = [], ranking.weigh_need
     monkeypatch.setattr(
-        ranking, "_weigh_need", lambda hits, *more: (sizes.append(len(hits.numbers)), weigh(hits, *more))
+        ranking, "weigh_need", lambda hits, *more: (sizes.append(len(hits.numbers)), weigh(hits, *more))
     )
     result = search(leaflets, "lagoon", need=LAGOON)
     first_page = [hit.to_dict() for hit in result.hits(20, duplicates=True)]
@@ -150,6 +150,14 @@ def test_the_first_page_comes_from_a_shortlist_and_every_view_agrees(leaflets, m
     assert [hit.score for hit in every] == sorted((hit.score for hit in every), reverse=True)
     for hit in every:
         assert sum(reason.weight for reason in hit.why) == pytest.approx(hit.score, abs=2e-3)
+
+
+def test_a_rare_word_of_the_need_brings_a_weak_hit_onto_the_first_page(corpus_with, monkeypatch):
+    monkeypatch.setattr(ranking, "SHORTLIST", 25)
+    strong = [Document(f"strong-{n}", f"A zebra is here. There are {n} more on the farm.") for n in range(60)]
+    corpus = corpus_with(*strong, Document("weak", "A zebra is here. There are albino ones on the farm as well."))
+    assert search(corpus, "zebra").ids[-1] == "weak"
+    assert search(corpus, "zebra", need="An albino zebra").hits(1)[0].id == "weak"
 
 
 def test_the_shortlist_is_chosen_among_the_documents_that_pass_the_conditions(leaflets, monkeypatch):
@@ -169,7 +177,7 @@ def test_the_fit_of_the_marks_reaches_its_optimum():
     chance = np.random.default_rng(0)
     features, prior, is_right = chance.normal(size=(40, 6)), 3 * chance.normal(size=40), chance.random(40) < 0.5
     kernel = 4 + 5 * features @ features.T
-    pulls = ranking._fit(kernel, prior, is_right)
+    pulls = evidence._fit(kernel, prior, is_right)
     assert pulls == pytest.approx(is_right - 1 / (1 + np.exp(-prior - kernel @ pulls)), abs=1e-3)
 
 
