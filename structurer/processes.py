@@ -31,6 +31,8 @@ _Result = TypeVar("_Result")
 _THREAD_LIMITS = ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 28), "MALLOC_MMAP_THRESHOLD_": str(1 << 25)}
 """Else glibc gives a task's arrays back to the system, and the next task faults their pages in again."""
+_NO_RECYCLING = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+"""Else loky takes a large corpus's mapped files for a leak, and replaces the worker with a warning."""
 
 
 class Workers:
@@ -74,7 +76,7 @@ def started_workers(most: int, module: str) -> Iterator[Workers]:
     from loky import ProcessPoolExecutor
 
     with TemporaryDirectory(prefix="structurer-", ignore_cleanup_errors=True) as scratch:
-        limits = dict.fromkeys(_THREAD_LIMITS, "1") | _KEEP_MEMORY
+        limits = dict.fromkeys(_THREAD_LIMITS, "1") | _KEEP_MEMORY | _NO_RECYCLING
         pool = ProcessPoolExecutor(count, initializer=_start, initargs=(os.getpid(), scratch, module), env=limits)
         try:
             pool.submit(int)  # The first task starts them all.
@@ -114,6 +116,7 @@ def _start(parent: int, scratch: str, module: str) -> None:
         threading.Thread(target=_end_with, args=(parent, scratch), daemon=True).start()
     gc.set_threshold(100_000)  # Tasks make many small objects, and hardly any cycles.
     import_module(module)
+    gc.freeze()  # loky may look for cycles every second.
 
 
 def _end_with(parent: int, scratch: str) -> None:

@@ -175,9 +175,10 @@ def _quick_scores(matches: Matches, need: Need | None, leaf_weights: Floats | No
     """They choose the hits to examine, where there are too many."""
     if need and not matches.found:
         return _scores_of_words(matches.corpus, need).take(matches.numbers)
-    if need is None or leaf_weights is None:
+    if need is None:
         return matches.own_scores
     corpus = matches.corpus
+    leaf_weights = np.ones(len(corpus.tree.leaves)) if leaf_weights is None else leaf_weights
     worth = matches.sums(np.rint(leaf_weights / LEAST_WEIGHT).astype(np.int16)).astype(np.float32) + 1
     rarest = sorted(range(need.keyword_count, need.wanted_count), key=need.holders.__getitem__)[:_RARE_WORDS]
     # A commoner word is in many of the chosen hits anyway.

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ from loky import cpu_count
 
 import structurer
 from structurer import Structurer, StructurerError
+from structurer.corpus.mapped import mapped
 from structurer.corpus.model_file import load_model
+from structurer.processes import in_processes
 from structurer.text.tokens import tokenise
 
 UNGUARDED = """
@@ -116,6 +119,21 @@ def test_workers_give_the_same_folder_and_need_no_main_guard(folder, exported, t
     assert exported(tmp_path / "out") == exported(folder)
     old, new = (structurer.open_corpus(path).generation for path in (folder, tmp_path / "out"))
     assert all(path.read_bytes() == (new / path.name).read_bytes() for path in old.glob("index*"))
+
+
+@pytest.mark.slow
+def test_a_worker_that_maps_much_is_not_taken_for_leaking(tmp_path, recwarn):
+    with (path := tmp_path / "large").open("wb") as file:
+        file.truncate(350_000_000)
+
+    def read(path, _):
+        sys.held = mapped(path, "u1")
+        assert not sys.held[::4096].any()
+        time.sleep(1.1)
+        return os.getpid()
+
+    assert len(set(in_processes(read, path, range(cpu_count() + 1)))) <= cpu_count()
+    assert not recwarn.list
 
 
 @pytest.mark.slow
