@@ -1,7 +1,7 @@
 """The workbench in Chromium, searches a second beside 0.2.0's, and the time of each endpoint.
 
 git worktree add ../released b1725f9
-python -m benchmarks.workbench [--released ../released] [--seconds N] [--large DIR] [--only PART]...
+python -m benchmarks.workbench [--released ../released] [--seconds N] [--large DIR...] [--only PART]...
 """
 
 import argparse
@@ -239,7 +239,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--released", type=Path, help="a checkout of 0.2.0, to compare with")
     parser.add_argument("--seconds", type=float, default=20, help="how long the clients search, for each load")
-    parser.add_argument("--large", type=Path, help="a large corpus folder, served read-only, to time as well")
+    parser.add_argument("--large", type=Path, nargs="+", default=[], help="corpus folders to time too, read-only")
     parser.add_argument("--only", choices=PARTS, action="append")
     arguments = parser.parse_args()
     parts = arguments.only or PARTS
@@ -250,7 +250,7 @@ def main() -> None:
         if "searches" in parts:
             show_searches(Path(scratch), arguments.seconds, arguments.released)
         if "endpoints" in parts:
-            show_endpoints([Path(scratch), *filter(None, [arguments.large])])
+            show_endpoints([Path(scratch), *arguments.large])
 
 
 if __name__ == "__main__":

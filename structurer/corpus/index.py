@@ -118,10 +118,15 @@ def _facts_of_piece(piece: str) -> list[tuple[int, bytes]]:
     return facts
 
 
+def _is_unmarked(piece: str) -> bool:
+    # Most pieces are a word and its stop, and need no pattern.
+    return piece.rstrip(".,:;!?)").isalnum() or not _MAY_BE_MARKED.search(piece)
+
+
 def _facts(tokens: Tokens) -> tuple[list[bytes], Ints, Ints]:
     """The sorted keys that are not words; then, for each use of one, its number among them and its token."""
     of_pieces = [
-        [] if piece.isalnum() or (size < 2 and not _MAY_BE_MARKED.search(piece)) else _facts_of_piece(piece)
+        () if piece.isalnum() or (size < 2 and _is_unmarked(piece)) else _facts_of_piece(piece)
         for piece, size in zip(tokens.pieces, tokens.piece_sizes.tolist(), strict=True)
     ]
     of_spellings = {

@@ -127,12 +127,12 @@ def test_a_worker_that_maps_much_is_not_taken_for_leaking(tmp_path, recwarn):
         file.truncate(350_000_000)
 
     def read(path, _):
-        sys.held = mapped(path, "u1")
-        assert not sys.held[::4096].any()
+        vars(sys).setdefault("held", []).append(held := mapped(path, "u1"))
+        assert not held[::4096].any()
         time.sleep(1.1)
         return os.getpid()
 
-    assert len(set(in_processes(read, path, range(cpu_count() + 1)))) <= cpu_count()
+    assert len(set(in_processes(read, path, range(3 * cpu_count())))) <= cpu_count()
     assert not recwarn.list
 
 
