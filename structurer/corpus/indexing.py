@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from structurer.arrays import Bools, Ints, offsets_of, ranges
+from structurer.arrays import Bools, Ints, in_batches, offsets_of, ranges
 from structurer.corpus.chunk_table import ChunkTable, writing_chunks
 from structurer.corpus.columns import Columns, merge_columns, writing_columns
 from structurer.corpus.drift import Tally
@@ -24,6 +24,7 @@ from structurer.corpus.index import Index, Segment
 from structurer.corpus.index_merge import KeptSegment, merge_indexes, writing_index
 from structurer.corpus.store import STORE_FILE, Arrival, Store, writing_store
 from structurer.errors import StructurerError
+from structurer.induction.kernels.pieces import compiled_pieces
 from structurer.induction.model import Model
 from structurer.induction.options import FitOptions
 from structurer.processes import Workers, in_processes, started_workers
@@ -79,11 +80,36 @@ def write_input(documents: Iterable[Document], generation: Path, arrival: Arriva
     return store
 
 
+@dataclass(frozen=True)
+class _Stored:
+    """A batch that a worker reads for itself, which is quicker than sending it."""
+
+    generation: Path
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __iter__(self) -> Iterator[Body]:
+        with closing(Store(self.generation)) as store:
+            yield from store.bodies(np.array(self.numbers, np.int64))
+
+
+_Batch = list[Body] | _Stored
+
+
+def _stored_batches(store: Store) -> list[_Stored]:
+    """As `batches` gives them, but for counting bytes."""
+    sizes = np.maximum(store.text_bytes(), _BATCH_CHARACTERS // _BATCH_DOCUMENTS)
+    parts = in_batches(sizes, _BATCH_CHARACTERS) or [slice(0)]
+    return [_Stored(store.generation, range(store.count)[part]) for part in parts]
+
+
 @dataclass
 class Task:
     """A worker's task."""
 
-    bodies: list[Body]
+    bodies: Iterable[Body]
     counted: Bools
     """The texts that count as holders of the model's words."""
     scratch: Path | None
@@ -93,8 +119,9 @@ class Task:
 
     def cut_and_tag(self, model: Model) -> tuple[Tokens, ChunkTable]:
         if self.table is not None:
-            return tokenise_chunks([body.text for body in self.bodies], self.table.bounds_by_document()), self.table
-        tokens = tokenise(self.bodies, model.summary.chunker)
+            texts = [body.text for body in self.bodies]
+            return tokenise_chunks(texts, self.table.bounds_by_document(), compiled_pieces), self.table
+        tokens = tokenise(list(self.bodies), model.summary.chunker, compiled_pieces)
         return tokens, ChunkTable.of(tokens, *model.rank(tokens))
 
 
@@ -111,7 +138,7 @@ def _work(model: Model, task: Task) -> _Outcome:
     numbers = model.vocabulary.word_numbers(tokens)
     uses = np.bincount(tokens.word_ids[numbers < 0])
     commonest = np.argsort(-uses, kind="stable")[: min(_UNKNOWN_WORDS_A_BATCH, np.count_nonzero(uses))]
-    tally = Tally(len(task.bodies), len(numbers), int(uses.sum()))
+    tally = Tally(len(tokens.texts), len(numbers), int(uses.sum()))
     for column, partition in enumerate(model.partitions.sizes):
         tally.count(partition, table.clusters[:, column], table.confidence[:, column])
     return _Outcome(
@@ -142,7 +169,7 @@ class Tagging:
         self._workers = Workers() if model.summary.options.embeddings else workers
 
     def table(self, bodies: Iterable[Body]) -> ChunkTable:
-        return ChunkTable.joined([outcome.table for outcome in self._outcomes(bodies, None)])
+        return ChunkTable.joined([outcome.table for outcome in self._outcomes(batches(bodies), None)])
 
     def index(self, store: Store, reporter: Reporter) -> None:
         """Tag and index a store's documents, beside it."""
@@ -151,14 +178,14 @@ class Tagging:
             writing_index(store.generation) as (scratch, segments),
             reporter.stage("Tagging and indexing", store.count) as advance,
         ):
-            for outcome in self._outcomes(store.bodies(), scratch):
+            for outcome in self._outcomes(_stored_batches(store), scratch):
                 assert outcome.segment is not None
                 append(outcome.table)
                 segments.append(outcome.segment)
                 advance(outcome.tally.documents)
         _write_first_copies(store)
 
-    def _outcomes(self, bodies: Iterable[Body], scratch: Path | None) -> Iterator[_Outcome]:
+    def _outcomes(self, bodies: Iterable[_Batch], scratch: Path | None) -> Iterator[_Outcome]:
         tasks = self._tasks(bodies, scratch)
         if self._workers:
             outcomes = self._workers.map(_work, self.model, tasks)
@@ -170,9 +197,9 @@ class Tagging:
             self.holders += outcome.holders
             yield outcome
 
-    def _tasks(self, bodies: Iterable[Body], scratch: Path | None) -> Iterator[Task]:
+    def _tasks(self, bodies: Iterable[_Batch], scratch: Path | None) -> Iterator[Task]:
         first = 0
-        for batch in batches(bodies):
+        for batch in bodies:
             numbers = np.arange(first, first + len(batch))
             counted = np.zeros(len(batch), dtype=np.bool_) if self._counted is None else self._counted[numbers]
             yield self.task_kind(batch, counted, scratch, self.known(numbers) if self.known else None)

@@ -17,6 +17,7 @@ from structurer.corpus.sample import FITTED_CHUNKS, first_documents, holders_of
 from structurer.corpus.store import Store
 from structurer.errors import StructurerError
 from structurer.induction.kernels.likeliest import RANKS, likeliest
+from structurer.induction.kernels.pieces import compiled_pieces
 from structurer.induction.model import Model
 from structurer.induction.splitting import split_tagger, with_split
 from structurer.induction.taggers import EntropyTagger
@@ -104,7 +105,8 @@ class Splitting:
 def _parts(shared: tuple[Model, EntropyTagger], task: tuple[list[str], ChunkTable]) -> tuple[Ints, Ints]:
     """A worker's task: the likeliest parts of some texts' chunks, as `likeliest` gives them."""
     (model, tagger), (texts, table) = shared, task
-    return likeliest(tagger.posteriors(model.chunks(tokenise_chunks(texts, table.bounds_by_document()))))
+    tokens = tokenise_chunks(texts, table.bounds_by_document(), compiled_pieces)
+    return likeliest(tagger.posteriors(model.chunks(tokens)))
 
 
 def adopt_splits(folder: Folder, old: Path, shared: int, missing: Sequence[RecordedSplit]) -> None:

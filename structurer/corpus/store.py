@@ -100,6 +100,9 @@ class Store:
         """Of each document's text."""
         return self._integers("hash")
 
+    def text_bytes(self) -> Ints:
+        return self._integers("length(text)", "contents")
+
     def arrivals(self) -> Ints:
         return self._integers("arrival")
 
@@ -175,9 +178,9 @@ class Store:
         for start in range(0, len(numbers), _PAGE):
             yield from self._rows(query, _listing(numbers[start : start + _PAGE]))
 
-    def _integers(self, column: str) -> Ints:
+    def _integers(self, column: str, table: str = "documents") -> Ints:
         """One comma-separated string crosses from SQLite many times faster than a row for each number."""
-        listing = self._rows(f"SELECT group_concat({column}) FROM documents")[0][0]
+        listing = self._rows(f"SELECT group_concat({column}) FROM {table}")[0][0]
         return np.fromstring(listing or "", dtype=np.int64, sep=",")
 
     def _rows(self, query: str, *parameters: str | int) -> list[Any]:

@@ -10,6 +10,7 @@ from structurer.induction.doubts import doubts_about, mixture_notes
 from structurer.induction.flow import LOWEST_CUT, measure_rungs, stable_cut
 from structurer.induction.guiding import check_guide, follow_guide
 from structurer.induction.kernels.compiling import compiling_reported
+from structurer.induction.kernels.pieces import compiled_pieces
 from structurer.induction.ladder import Climber, Ladder
 from structurer.induction.landmarks import Landmarks
 from structurer.induction.model import Model
@@ -47,7 +48,7 @@ def fit(
     usual = choose_chunker(options.split, bodies, seeks_headings, listed)
     with compiling_reported(reporter):
         for chunker in _chunkers_to_try(usual, bodies, options):
-            tokens = tokenise(bodies, chunker)
+            tokens = tokenise(bodies, chunker, compiled_pieces)
             ladder = _climb(tokens, chunker, options, reporter, guide)
             if not ladder.fault:
                 break

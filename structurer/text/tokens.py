@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from itertools import chain, count, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -189,9 +190,34 @@ def _sorted_numbering(words: list[str]) -> tuple[list[str], Ints]:
     return list(places), np.fromiter(map(places.__getitem__, words), np.int64)
 
 
-def tokenise(bodies: Sequence[Body], chunker: Chunker) -> Tokens:
+class Pieces(NamedTuple):
+    """As `Tokens` has them. They are numbered in the order of their first uses."""
+
+    pieces: list[str]
+    ids: Ints
+    offsets: Ints
+
+
+Splitter = Callable[[Sequence[str], Ints, Ints], Pieces]
+
+
+def split_pieces(texts: Sequence[str], chunk_offsets: Ints, bounds: Ints) -> Pieces:
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    counts: list[int] = []
+
+    def by_chunk() -> Iterator[list[str]]:
+        for owner, start, end in zip(owners_of(chunk_offsets).tolist(), *bounds.T.tolist(), strict=True):
+            own = texts[owner][start:end].split()
+            counts.append(len(own))
+            yield own
+
+    ids = np.fromiter(map(numbers.__getitem__, chain.from_iterable(by_chunk())), np.int64)
+    return Pieces(list(numbers), ids, offsets_of(counts))
+
+
+def tokenise(bodies: Sequence[Body], chunker: Chunker, split: Splitter = split_pieces) -> Tokens:
     cuts = [chunker.cut(body) for body in bodies]
-    tokens = tokenise_chunks([body.text for body in bodies], [bounds for bounds, _ in cuts])
+    tokens = tokenise_chunks([body.text for body in bodies], [bounds for bounds, _ in cuts], split)
     for document, (_, sections) in enumerate(cuts):
         for section in sections:
             _mark_section(tokens, document, section)
@@ -207,21 +233,14 @@ def _mark_section(tokens: Tokens, document: int, section: Section) -> None:
         tokens.new_sections[chunks] = -1 if section.number else chunks.start
 
 
-def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int]]]) -> Tokens:
+def tokenise_chunks(
+    texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int]]], split: Splitter = split_pieces
+) -> Tokens:
     """Tokenise texts whose chunk bounds are known."""
+    chunk_offsets = offsets_of([len(text_bounds) for text_bounds in bounds])
+    all_bounds = np.fromiter(chain.from_iterable(chain.from_iterable(bounds)), np.int64).reshape(-1, 2)
     # Splitting at spaces is many times faster than matching words, so only each distinct piece is matched.
-    pieces: dict[str, int] = defaultdict(count().__next__)
-    piece_counts: list[int] = []
-
-    def pieces_by_chunk() -> Iterator[list[str]]:
-        for text, text_bounds in zip(texts, bounds, strict=True):
-            for start, end in text_bounds:
-                own = text[start:end].split()
-                piece_counts.append(len(own))
-                yield own
-
-    used = np.fromiter(map(pieces.__getitem__, chain.from_iterable(pieces_by_chunk())), np.int64)
-    piece_offsets = offsets_of(piece_counts)
+    pieces, used, piece_offsets = split(texts, chunk_offsets, all_bounds)
 
     spellings: dict[str, int] = defaultdict(count().__next__)
     piece_words = [[piece] if piece.isascii() and piece.isalnum() else spellings_in(piece) for piece in pieces]
@@ -233,14 +252,14 @@ def tokenise_chunks(texts: Sequence[str], bounds: Sequence[Sequence[Sequence[int
     chunk_count = len(piece_offsets) - 1
     return Tokens(
         texts=texts,
-        chunk_offsets=offsets_of([len(text_bounds) for text_bounds in bounds]),
+        chunk_offsets=chunk_offsets,
         token_offsets=offsets_of(used_sizes)[piece_offsets],
-        bounds=np.fromiter(chain.from_iterable(chain.from_iterable(bounds)), np.int64).reshape(-1, 2),
+        bounds=all_bounds,
         spelling_ids=piece_spellings.take(ranges(offsets_of(piece_sizes).take(used), used_sizes)),
         spellings=list(spellings),
         word_of_spelling=word_of_spelling,
         words=words,
-        pieces=list(pieces),
+        pieces=pieces,
         piece_sizes=piece_sizes,
         piece_ids=used,
         piece_offsets=piece_offsets,

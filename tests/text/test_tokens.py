@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from structurer.induction.kernels.pieces import compiled_pieces
 from structurer.text.chunking import Chunker
 from structurer.text.document import Block, BlockKind, Body
 from structurer.text.tokens import Gap, tokenise
@@ -78,3 +79,16 @@ def test_selected_chunks_keep_their_words_and_documents():
 def test_the_quick_pattern_finds_the_same_words_as_the_whole_rule():
     texts = [f"a{chr(code)}b {chr(code)}" for code in range(0x3100)]
     assert [*map(spellings_in, texts)] == [*map(WORD.findall, texts)]
+
+
+SPACES = [chr(code) for code in range(0x110000) if chr(code).isspace()]
+
+
+@given(
+    st.lists(st.lists(st.sampled_from([*SPACES, *"aab.!。池\0😀\ud83d\ude00", "Ab", ". The"])).map("".join), max_size=6)
+)
+def test_the_kernel_splits_as_python_does(texts):
+    plain, compiled = (tokenise([*map(Body, texts)], Chunker(), *split) for split in ([], [compiled_pieces]))
+    assert plain.pieces == compiled.pieces
+    assert np.array_equal(plain.piece_ids, compiled.piece_ids)
+    assert np.array_equal(plain.piece_offsets, compiled.piece_offsets)
