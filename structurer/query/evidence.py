@@ -13,8 +13,8 @@ import numpy as np
 from structurer.arrays import Bools, Floats, Ints, count_pairs, distinct, offsets_of, owners_of
 from structurer.corpus.index import of_words
 from structurer.errors import StructurerError
-from structurer.query.need import Need
-from structurer.query.search import rarity, saturated
+from structurer.query.need import TELLING, Need
+from structurer.query.search import saturated
 from structurer.query.surroundings import CLOSENESS, Hits
 
 EMBEDDED = 200
@@ -77,14 +77,14 @@ def weigh_need(hits: Hits, need: Need, leaf_weights: Floats | None, evidence: Ev
     for term, forms in enumerate(need.terms, start=1):
         for form in forms:
             term_of_word[form + 1] = term
-    holders = np.array([0, *need.holders])
-    rarities = rarity(corpus, holders)
+    rarities = np.zeros(count)
+    rarities[1:] = need.rarities
     rarities[need.wanted_count + 1 :] *= -1
 
     def words_among(words: Ints) -> str:
         """Without those that most documents hold, which count for little."""
         terms = of_words(term_of_word, words)
-        is_told = (terms > 0) & (2 * holders[terms] <= len(corpus))
+        is_told = np.abs(rarities[terms]) >= TELLING
         told = [
             corpus.index.word(word) + (" (not wanted)" if term > need.wanted_count else "")
             for word, term in dict(zip(words[is_told].tolist(), terms[is_told].tolist(), strict=True)).items()

@@ -1,7 +1,7 @@
 """Reading a need, such as "The building has a pool", in the light of a corpus: its words, its tags, and denial."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import accumulate, chain, pairwise
@@ -11,8 +11,9 @@ import numpy as np
 
 from structurer.arrays import Bools, Floats, Ints, offsets_of
 from structurer.corpus.corpus import Corpus
-from structurer.corpus.index import Index, of_words
+from structurer.corpus.index import Index, Segment, of_words
 from structurer.errors import StructurerError, option
+from structurer.query.search import rarity
 from structurer.text.languages import stemmer
 from structurer.text.words import fold, fold_case, words_of
 
@@ -24,6 +25,10 @@ _SMOOTHING = 5
 _TEMPER, _MOST_WORDS = 0.5, 4
 """A need's words are far from independent: each counts as half a word, and all of them as four at most."""
 _SHORTEST_STEM = 3
+TELLING = 0.69
+"""The rarity of a word that half the documents hold."""
+_BONUS_WORDS, _BONUS, _KEPT_BONUSES = 3, 3, 8
+"""A bonus is so many times its word's rarity. Three of them still fit in a byte."""
 _DENIES, _OPENS_DENIAL = 1, 2
 
 _DENIALS = {
@@ -81,6 +86,7 @@ class _Remembered:
     kinds: Ints
     """For each word, its part in denials, as `of_words` reads it."""
     denying_pairs: set[tuple[int, ...]]
+    bonuses: Callable[[tuple[int, ...], int], Ints]
     lifts: dict[int, Floats] = field(default_factory=dict)
     forms: dict[str, tuple[int, ...]] = field(default_factory=dict)
     last_need: "Need | None" = None
@@ -103,7 +109,9 @@ def _remembered(corpus: Corpus) -> _Remembered:
                 kinds[numbers[0] + 1] = _DENIES if len(numbers) == 1 else _OPENS_DENIAL
                 if len(numbers) == 2:
                     pairs.add(tuple(numbers))
-        remembered = _memory[index] = _Remembered(corpus.version, shares / shares.sum(), kinds, pairs)
+        # It holds the arrays, since the index must be free to go.
+        bonuses = lru_cache(_KEPT_BONUSES)(partial(_bonuses, index.arrays))
+        remembered = _memory[index] = _Remembered(corpus.version, shares / shares.sum(), kinds, pairs, bonuses)
     return remembered
 
 
@@ -113,8 +121,8 @@ class Need:
     keywords: frozenset[str]
     terms: list[tuple[int, ...]]
     """For each keyword and then each other word, the numbers of the corpus's words that share its stem."""
-    holders: list[int]
-    """For each term, about how many documents hold it."""
+    rarities: Floats
+    """For each term."""
     keyword_count: int
     wanted_count: int
     """The later terms are the words that it rules out, as in "a pool, and not a public one"."""
@@ -153,11 +161,24 @@ class Need:
         terms = [forms for forms in dict.fromkeys([*own, *wanted]) if forms]
         wanted_count = len(terms)
         terms += [forms for forms in dict.fromkeys(unwanted) if forms and forms not in terms]
-        holders = [min(sum(map(index.holders.item, forms)), len(corpus)) for forms in terms]
+        rarities = rarity(corpus, np.array([min(sum(map(index.holders.item, own)), len(corpus)) for own in terms]))
         known = ([number for word in side if (number := numbers[word]) is not None] for side in sides)
         return cls(
-            text, keywords, terms, holders, sum(map(bool, own)), wanted_count, _leaf_weights(corpus, *known), denies
+            text, keywords, terms, rarities, sum(map(bool, own)), wanted_count, _leaf_weights(corpus, *known), denies
         )
+
+    def chunk_bonuses(self, corpus: Corpus) -> list[Ints]:
+        """For each of the rarest words that it wants beside the keywords: for each chunk, 0 or the word's weight."""
+        others = [*zip(self.rarities.tolist(), self.terms, strict=True)][self.keyword_count : self.wanted_count]
+        rarest, bonuses = sorted(others)[-_BONUS_WORDS:], _remembered(corpus).bonuses
+        return [bonuses(term, round(_BONUS * value)) for value, term in rarest if value >= TELLING]
+
+
+def _bonuses(arrays: Segment, words: tuple[int, ...], weight: int) -> Ints:
+    bonuses = np.zeros(len(arrays.opens_document), np.uint8)
+    for word in words:
+        bonuses[arrays.chunks[arrays.offsets[word] : arrays.offsets[word + 1]]] = weight
+    return bonuses
 
 
 def denied(corpus: Corpus, words: Ints) -> Bools:

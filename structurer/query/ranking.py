@@ -1,6 +1,6 @@
 """Putting the hits of a search in order by a need, and by marked documents: which are examined, and when."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
@@ -31,8 +31,6 @@ SHORTLIST = 100
 _EXAMINED_WORDS, _FEWEST_EXAMINED = 2_000_000, 50
 """Where texts are long, fewer are examined."""
 MAX_MARKS = 500
-_RARE_WORDS, _RARE = 2, 0.1
-"""So many of the need's words help to choose the hits to examine, if at most this share of the documents holds them."""
 
 
 @dataclass(frozen=True)
@@ -179,16 +177,15 @@ def _quick_scores(matches: Matches, need: Need | None, leaf_weights: Floats | No
         return matches.own_scores
     corpus = matches.corpus
     leaf_weights = np.ones(len(corpus.tree.leaves)) if leaf_weights is None else leaf_weights
-    worth = matches.sums(np.rint(leaf_weights / LEAST_WEIGHT).astype(np.int16)).astype(np.float32) + 1
-    rarest = sorted(range(need.keyword_count, need.wanted_count), key=need.holders.__getitem__)[:_RARE_WORDS]
-    # A commoner word is in many of the chosen hits anyway.
-    if rare := [term for term in rarest if need.holders[term] <= _RARE * len(corpus)]:
-        factors = np.ones(len(corpus), np.float32)
-        for term in rare:
-            holders = _documents_of_uses(corpus, need.terms[term]).astype(np.intp)
-            factors[holders] = factors.take(holders) + float(rarity(corpus, need.holders[term])) / 2
-        worth *= factors.take(matches.numbers)
-    logs, scores = np.log(worth), matches.own_scores.astype(np.float32)
+    of_leaves, bonuses = np.rint(leaf_weights / LEAST_WEIGHT).astype(np.int32) + 1, need.chunk_bonuses(corpus)
+
+    def worth(chunks: Ints) -> Ints:
+        chunks, factors = chunks.astype(np.intp), np.ones(len(chunks), np.uint8)
+        for bonus in bonuses:
+            factors += bonus.take(chunks)
+        return of_leaves.take(corpus.leaves.take(chunks)) * factors
+
+    logs, scores = np.log(matches.sums(worth).astype(np.float32) + 1), matches.own_scores.astype(np.float32)
     quick: Floats = logs / deviation_of(logs) + WHOLE_TEXT / deviation_of(scores) * scores
     return quick
 
@@ -197,14 +194,11 @@ def _scores_of_words(corpus: Corpus, need: Need) -> Floats:
     """Every document's BM25 for the need, which chooses the hits to examine where there are no keywords."""
     scores = np.zeros(len(corpus))
     for forms in need.terms[: need.wanted_count]:
-        frequencies = np.bincount(_documents_of_uses(corpus, forms))
+        chunks = np.concatenate([*map(corpus.index.chunks_of, forms)])
+        frequencies = np.bincount(corpus.chunks.document_of_chunk.take(chunks))
         holders = np.flatnonzero(frequencies)
         scores[holders] += rarity(corpus, len(holders)) * saturated(corpus, holders, frequencies[holders])
     return scores
-
-
-def _documents_of_uses(corpus: Corpus, words: Iterable[int]) -> Ints:
-    return corpus.chunks.document_of_chunk.take(np.concatenate([*map(corpus.index.chunks_of, words)], dtype=np.intp))
 
 
 def _all_scores(quick: Floats, examination: _Examination) -> Floats:

@@ -152,11 +152,11 @@ class Matches:
             return np.array([self.leaders[place] for place in places.tolist()])
         return self.own_scores.take(places)
 
-    def sums(self, of_leaves: Ints) -> Ints:
-        """For each document, the sum over its uses of their leaves' values. Integers add up several times faster."""
+    def sums(self, of_chunks: Callable[[Ints], Ints]) -> Ints:
+        """For each document, the sum over its uses of their chunks' values. Integers add up several times faster."""
         sums = np.zeros(len(self.numbers), np.int64)
         for uses, (holders, frequencies) in zip(self.found.values(), self.counts, strict=True):
-            running = offsets_of(of_leaves.take(self.corpus.leaves.take(uses.chunks))).take(offsets_of(frequencies))
+            running = offsets_of(of_chunks(uses.chunks)).take(offsets_of(frequencies))
             own = running[1:] - running[:-1]
             if not np.array_equal(holders, self.numbers):
                 of_all = np.zeros(len(self.corpus), np.int64)

@@ -155,7 +155,7 @@ def test_the_first_page_comes_from_a_shortlist_and_every_view_agrees(leaflets, m
 def test_a_rare_word_of_the_need_brings_a_weak_hit_onto_the_first_page(corpus_with, monkeypatch):
     monkeypatch.setattr(ranking, "SHORTLIST", 25)
     strong = [Document(f"strong-{n}", f"A zebra is here. There are {n} more on the farm.") for n in range(60)]
-    corpus = corpus_with(*strong, Document("weak", "A zebra is here. There are albino ones on the farm as well."))
+    corpus = corpus_with(*strong, Document("weak", "An albino zebra is here. There are more on the farm as well."))
     assert search(corpus, "zebra").ids[-1] == "weak"
     assert search(corpus, "zebra", need="An albino zebra").hits(1)[0].id == "weak"
 
@@ -167,7 +167,8 @@ def test_the_shortlist_is_chosen_among_the_documents_that_pass_the_conditions(le
     values = np.arange(len(leaflets.tree.leaves)) + 1
     owners = leaflets.chunks.document_of_chunk[some.chunks]
     assert (
-        some.sums(values).tolist() == np.bincount(owners, values[leaflets.leaves[some.chunks]])[some.numbers].tolist()
+        some.sums(lambda chunks: values[leaflets.leaves[chunks]]).tolist()
+        == np.bincount(owners, values[leaflets.leaves[some.chunks]])[some.numbers].tolist()
     )
     ranked = ranking.rank_matches(some, {"lagoon", "pool"}, need=LAGOON).matches
     assert sorted(ranked.documents) == some.numbers.tolist()
