@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Bools = NDArray[np.bool_]
+_CACHED_ITEMS = 1 << 19
+"""Longer scratch arrays fall out of the processor's cache, and each item then costs more."""
 
 
 def offsets_of(sizes: ArrayLike) -> Ints:
@@ -57,6 +59,9 @@ def distinct(ascending: Ints) -> Ints:
 
 def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
     """The contingency table of two labellings."""
+    if weights is None and len(rows) > _CACHED_ITEMS:
+        parts = (slice(start, start + _CACHED_ITEMS) for start in range(0, len(rows), _CACHED_ITEMS))
+        return sum((count_pairs(rows[part], columns[part], shape) for part in parts), np.zeros(shape))
     cells = rows.astype(np.int64) * shape[1] + columns
     return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape).astype(np.float64)
 

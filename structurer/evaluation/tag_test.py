@@ -11,6 +11,7 @@ from structurer.errors import StructurerError
 from structurer.evaluation.judgements import Agreement, JudgeScore, TagJudgement, Verdicts, in_chunks
 from structurer.evaluation.measures import f1, majority, nmi, share
 from structurer.evaluation.true_fields import TrueFields
+from structurer.query.search import highest
 from structurer.tags.tree import Tree
 
 NONE = "(none)"
@@ -188,11 +189,11 @@ class ChunkSample:
     def __init__(self, leaves: Ints, is_heading: Bools, size: int, seed: int) -> None:
         """Headings are never drawn: they name their own tags, so they would flatter the test."""
         self._leaves, self._lots = leaves, np.random.default_rng(seed).random(len(leaves))
-        order = np.argsort(self._lots)
-        order = order[~is_heading[order]]
-        self.size = min(size, len(order))
-        self._quotas = quotas(np.bincount(leaves[order], minlength=leaves.max(initial=0) + 1), self.size)
-        self._drawn = [order[leaves[order] == leaf][:quota] for leaf, quota in enumerate(self._quotas)]
+        members = [np.flatnonzero((leaves == leaf) & ~is_heading) for leaf in range(leaves.max(initial=0) + 1)]
+        self.size = min(size, sum(map(len, members)))
+        self._quotas = quotas(np.array([*map(len, members)]), self.size)
+        pairs = zip(members, self._quotas.tolist(), strict=True)
+        self._drawn = [own[highest(-self._lots[own], quota)] if quota else own[:0] for own, quota in pairs]
 
     def missing(self, judged: Collection[int]) -> list[int]:
         """The chunks that complete the sample, in an order that tells nothing of their leaves.

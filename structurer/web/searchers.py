@@ -23,8 +23,8 @@ CROWD = 4
 """So many searches at once start the workers. One person's seldom do."""
 _MOST_WORKERS = 4
 """The service's own process could not keep more of them busy."""
-_BATCH = 16
-"""Handing over one search alone would take a third as long as the search."""
+_BATCH = 8
+"""Handing searches over singly costs too much, and the answers to many more would overflow the pipe."""
 
 
 class _Waiting(NamedTuple):
@@ -77,8 +77,8 @@ class Searchers:
             self._workers = workers if workers.count else None
 
     def _hand_over(self) -> None:
-        """Each worker has a batch in hand, and one more batch is ready."""
-        while self._waiting and len(self._batches) <= (self._workers.count if self._workers else 0):
+        """Each worker has a batch in hand, and the next one waiting."""
+        while self._waiting and len(self._batches) < 2 * (self._workers.count if self._workers else 1):
             batch = [self._waiting.popleft()]
             while self._waiting and len(batch) < _BATCH and self._waiting[0].corpus is batch[0].corpus:
                 batch.append(self._waiting.popleft())

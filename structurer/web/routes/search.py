@@ -105,7 +105,8 @@ router = APIRouter(tags=["search"], route_class=_SearchRoute)
 async def search(service: Served, query: Annotated[Search, Query()]) -> Response:
     """The documents that match, best first, and how many would be found inside each tag."""
     if query.format == "json" and query.by is None:
-        return answer(await service.searched(query.model_dump_json(), partial(_found, query)))
+        asked = query.model_dump_json(exclude_unset=True)
+        return answer(await service.searched(asked, partial(_found_for, asked)))
     return await run_in_threadpool(lambda: _slowly_searched(service.snapshot(), query))
 
 
@@ -117,6 +118,11 @@ def _slowly_searched(snapshot: Snapshot, query: Search) -> Response:
     table = result.by(query.by) if query.by else result.table(query.show)
     headers = {"Content-Disposition": 'attachment; filename="hits.csv"'}
     return StreamingResponse(_in_batches(table.csv_lines()), media_type="text/csv", headers=headers)
+
+
+def _found_for(asked: str, corpus: Corpus) -> bytes:
+    """JSON reaches a worker several times faster than a pickled model."""
+    return _found(Search.model_validate_json(asked), corpus)
 
 
 def _found(query: Search, corpus: Corpus) -> bytes:
