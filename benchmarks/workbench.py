@@ -15,7 +15,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from itertools import cycle
 from pathlib import Path
 from random import Random
@@ -34,6 +34,7 @@ TREEMAP_MILLISECONDS, HIGHLIGHT_MILLISECONDS, TIMES_AS_MANY_SEARCHES = 1500, 300
 PARTS = ("page", "searches", "endpoints")
 REPEATS = 5
 CLIENTS = 32
+TURNS = 4
 WORDS = ("parking", "pool", "quiet street", "station", '"red line"', "smok*", "kitchen", "the")
 # Resolves to the time at which the page has set a mark, and the frame after it has been drawn.
 _AFTER_MARK = """(name) => new Promise((resolve) => new PerformanceObserver((marks) => {
@@ -125,9 +126,7 @@ def varied_queries(tags: list[str]) -> Iterator[dict[str, str]]:
     return cycle([{"q": words, "tag": tag} if chance.random() < 0.5 else {"q": words} for words, tag in chosen])
 
 
-async def varied_searches(address: str, seconds: float, tags: list[str]) -> Counter[str]:
-    queries = varied_queries(tags)
-
+async def varied_searches(address: str, seconds: float, queries: Iterator[dict[str, str]]) -> Counter[str]:
     async def search(ask) -> str:
         return "whole" if (await ask(f"search?{urlencode(next(queries))}"))[0] == 200 else "errors"
 
@@ -159,20 +158,30 @@ async def searches_under_renames(address: str, seconds: float, tags: list[str]) 
     return searching.result() + edits
 
 
-def search_outcomes(folder: Path, seconds: float, checkout: Path | None = None) -> list[Counter[str]]:
-    with serving(folder, checkout=checkout) as address:
+def search_outcomes(addresses: list[str], seconds: float) -> list[list[Counter[str]]]:
+    """For each service and load. The services take turns, since the machine's speed drifts."""
+    loads, outcomes = [], [[Counter(), Counter()] for _ in addresses]
+    for address in addresses:
         outline = httpx2.get(f"{address}api/corpus", trust_env=False, timeout=60).json()
         tags = [tag["name"] for tag in outline["tags"] if tag["colour"]]
-        return [asyncio.run(load(address, seconds, tags)) for load in (searches_under_renames, varied_searches)]
+        loads.append([(searches_under_renames, tags), (varied_searches, varied_queries(tags))])
+    for kind in range(2):
+        for _ in range(TURNS):
+            for address, own, sums in zip(addresses, loads, outcomes, strict=True):
+                load, asked = own[kind]
+                sums[kind] += asyncio.run(load(address, seconds / TURNS, asked))
+    return outcomes
 
 
 def show_searches(folder: Path, seconds: float, released: Path | None) -> None:
-    ours, theirs = search_outcomes(folder, seconds), [None, None]
-    if released:
-        with tempfile.TemporaryDirectory() as old:
+    with ExitStack() as stack:
+        addresses = [stack.enter_context(serving(folder))]
+        if released:
+            old = stack.enter_context(tempfile.TemporaryDirectory())
             build = ["build", corpus_file("airbnb_boston").resolve(), "--tags", "6", "--out", old]
             subprocess.run([sys.executable, "-m", "structurer", *build], cwd=released, check=True, capture_output=True)
-            theirs = search_outcomes(Path(old), seconds, released)
+            addresses.append(stack.enter_context(serving(Path(old), checkout=released)))
+        ours, theirs, *_ = *search_outcomes(addresses, seconds), [None, None]
     rows = []
     for load, own, other in zip(("eight queries, while a tag is renamed", "varied queries"), ours, theirs, strict=True):
         ratio, faults = other and own["whole"] / other["whole"], own["errors"] + own["half-edited"]

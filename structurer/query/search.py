@@ -29,6 +29,7 @@ _DOCUMENTS, _CHUNKS = 0, 1 << 30
 """The depths of the units that are not elements."""
 _FEW = 16
 """Skipping through a term's uses beats reading them all when it has this many for each use of another term."""
+_KEPT_SPREADS = 2000
 _NONE = np.zeros(0, np.int64)
 
 
@@ -76,6 +77,8 @@ class _Layout:
         """(depths, leaves): the same, but a leaf that is less deep has the place after the last."""
         self.paths = [*map(tree.path, tree.tags)]
         self.tag_bits = len(places).bit_length()
+        self.spreads: dict[tuple[str, bool, bool], dict[str, int]] = {}
+        """Of recent keywords. They hold for every page, choice of tags, need and mark."""
 
 
 _layouts: "WeakKeyDictionary[Index, _Layout]" = WeakKeyDictionary()
@@ -229,6 +232,16 @@ class Finder:
 
     def spread(self, among: Bools | None = None) -> dict[str, int]:
         """By the path of each tag, how many documents match inside it. `among` says which documents count."""
+        if among is not None or self.keywords is None:
+            return self._spread(among)
+        kept, key = self._layout.spreads, (self.keywords.query, self.keywords.exact, self.keywords.stem)
+        if (spread := kept.get(key)) is None:
+            if len(kept) >= _KEPT_SPREADS:
+                kept.clear()
+            spread = kept[key] = self._spread(None)
+        return dict(spread)
+
+    def _spread(self, among: Bools | None) -> dict[str, int]:
         layout, root = self._layout, self.keywords and self.keywords.root
         # A use that stays inside its chunk, and needs no other, counts at every depth.
         if root is None or (isinstance(root, Term) and not len(self._everywhere(root).crossing)):

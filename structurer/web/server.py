@@ -116,7 +116,9 @@ def serve(
     address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
     mode = ", read-only," if settings.read_only else ""
     reporter.note(f"Serving {folder}{mode} at {address} (Ctrl-C stops it)")
-    config = uvicorn.Config(app, log_level="warning", ws="none", server_header=False, timeout_graceful_shutdown=2)
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, ws="none", server_header=False, timeout_graceful_shutdown=2
+    )
     # Whoever sends a request knows its parameters, and no flags.
     with listener, naming_flags(False), suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

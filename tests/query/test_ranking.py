@@ -10,6 +10,7 @@ from structurer.api.demo import tag_of_field
 from structurer.induction import landmarks
 from structurer.query import evidence, ranking
 from structurer.query.need import Need
+from structurer.query.search import Finder
 
 LAGOON = "The hotel stands by a lagoon, among hills and beaches"
 ZEBRAS = {
@@ -180,6 +181,18 @@ def test_the_fit_of_the_marks_reaches_its_optimum():
     kernel = 4 + 5 * features @ features.T
     pulls = evidence._fit(kernel, prior, is_right)
     assert pulls == pytest.approx(is_right - 1 / (1 + np.exp(-prior - kernel @ pulls)), abs=1e-3)
+
+
+def test_totals_by_tag_are_shared_only_by_searches_that_have_the_same(corpus_with, monkeypatch):
+    corpus = corpus_with(Document("a", "A zèbra is here.", {"kind": "x"}), Document("b", "A zebra is here."))
+    asked = [{}, {"exact": True}, {"where": "kind=x"}, {"need": "a farm"}, {}]
+    totals, counted, count = [], [], Finder._spread
+    monkeypatch.setattr(Finder, "_spread", lambda *arguments: (counted.append(1), count(*arguments))[1])
+    for options in asked:
+        spread = search(corpus, "zebra", **options).spread
+        totals.append(sum(count for path, count in spread.items() if "/" not in path))
+        spread.clear()
+    assert (totals, len(counted)) == ([2, 1, 1, 2, 2], 3)
 
 
 def test_the_ranking_follows_tag_edits(own_leaflets):
