@@ -57,6 +57,20 @@ def distinct(ascending: Ints) -> Ints:
     return ascending.compress(run_starts(ascending))
 
 
+def highest(scores: Floats, count: int | None) -> Ints:
+    """The places of the highest scores, highest first. Ties keep their order."""
+    if count is None or len(scores) < 4 * count + 256:
+        return (-scores).argsort(kind="stable")[:count]
+    # The best of a sample give a bar that few others clear.
+    sample = scores[:: max(1, int((len(scores) / (count + 1)) ** 0.5))]
+    places = (scores >= np.partition(sample, -count)[-count]).nonzero()[0]
+    if len(places) > 512:
+        passed = scores.take(places)
+        places = places[passed >= np.partition(passed, -count)[-count]]
+    best: Ints = places.take((-scores.take(places)).argsort(kind="stable")[:count])
+    return best
+
+
 def count_pairs(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
     """The contingency table of two labellings."""
     if weights is None and len(rows) > _CACHED_ITEMS:

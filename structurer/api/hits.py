@@ -71,7 +71,7 @@ class Hit:
             "score": self.score,
             "passages": [*map(vars, page.passages[place])],
             "copies": page.copies[place],
-            "columns": {name: self.columns.get(name) for name in show} if show else {},
+            "columns": {name: self.columns.get(name) for name in show},
             "why": [*map(vars, page.why(page.numbers.item(place)))],
         }
 

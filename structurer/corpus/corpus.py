@@ -180,7 +180,13 @@ class Pinned:
 
     @classmethod
     def of(cls, corpus: Corpus) -> "Pinned":
-        return cls(corpus.folder, corpus.generation, corpus.tree)
+        """Work that stays in this process uses the corpus that is open already."""
+        pinned = cls(corpus.folder, corpus.generation, corpus.tree)
+        vars(pinned)["corpus"] = corpus
+        return pinned
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pinned, (self.folder, self.generation, self.tree)
 
     @cached_property
     def corpus(self) -> Corpus | None:

@@ -18,6 +18,7 @@ import regex
 
 from structurer.arrays import Bools, Ints, offsets_of, owners_of, ranges, run_starts
 from structurer.corpus.mapped import Strings, mapped, packed
+from structurer.corpus.store import encode_text
 from structurer.text.languages import stemmer
 from structurer.text.tokens import Tokens
 from structurer.text.words import (
@@ -64,7 +65,7 @@ class Segment(NamedTuple):
     @classmethod
     def of(cls, tokens: Tokens) -> "Segment":
         facts, fact_ids, fact_tokens = _facts(tokens)
-        keys = [_encoded(word) for word in tokens.words] + facts
+        keys = [encode_text(word) for word in tokens.words] + facts
         key_ids = np.concatenate([tokens.word_ids, fact_ids + len(tokens.words)]).astype(np.int64)
         uses = np.sort(key_ids << 32 | np.concatenate([np.arange(len(tokens.word_ids)), fact_tokens]))
         key_ids, uses = uses >> 32, uses & 0xFFFFFFFF
@@ -92,12 +93,8 @@ def count_documents(keys: Ints, documents: Ints, key_count: int) -> Ints:
     return np.bincount(keys.compress(run_starts(keys) | run_starts(documents)), minlength=key_count)
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
-
-
 def _fact(kind: str, text: str) -> bytes:
-    return NOT_A_WORD + _encoded(kind + text)
+    return NOT_A_WORD + encode_text(kind + text)
 
 
 @lru_cache(1 << 16)
@@ -183,14 +180,14 @@ class Index:
 
     def number(self, word: str) -> int | None:
         """Of a folded word."""
-        return self._find(_encoded(word))
+        return self._find(encode_text(word))
 
     def word(self, number: int) -> str:
         return self._keys[number].decode()
 
     def numbers_from(self, prefix: str) -> range:
         """Of the words that start so."""
-        return self._starting(_encoded(prefix))
+        return self._starting(encode_text(prefix))
 
     def chunks_of(self, number: int) -> Ints:
         """The chunk of each use."""

@@ -3,11 +3,10 @@
 import json
 import os
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import compress, islice, pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +34,6 @@ _BLOCK = 1 << 21
 """The uses that are merged at a time."""
 _THREADS = 4
 _PLACE_BITS, _CHUNK_BITS, _KEY_BITS = 16, 31, 16
-_Append = Callable[[str, Any], object]
 
 
 def _append(folder: Path, name: str, values: Any) -> slice:
@@ -148,16 +146,15 @@ def _merge(segments: Sequence[tuple[Segment, Ints]], generation: Path) -> None:
     parts = [_Part.of(segment, chunks) for segment, chunks in segments]
     keys, uses, holders = _merge_keys(parts)
     offsets, word_count = offsets_of(uses), bisect_left(keys, NOT_A_WORD)
-    append = partial(_append, generation)
     for name in ARRAY_TYPES:
         index_file(generation, name).write_bytes(b"")
     for name, array in zip(
         ("characters", "key_offsets", "offsets", "holders"), (*packed(keys), offsets, holders), strict=True
     ):
-        append(name, array)
+        _append(generation, name, array)
     with ThreadPoolExecutor(1) as thread:
-        chunks = thread.submit(_merge_chunks, parts, append)
-        _merge_uses(parts, offsets, append)
+        chunks = thread.submit(_merge_chunks, parts, generation)
+        _merge_uses(parts, offsets, generation)
         chunks.result()
     languages = languages_of([key.decode() for key in keys[:word_count]], uses[:word_count])
     lengths = [*map(len, mapped_segment(generation))]
@@ -184,7 +181,7 @@ def _merge_keys(parts: list[_Part]) -> tuple[list[bytes], Ints, Ints]:
     return keys, uses, holders
 
 
-def _merge_chunks(parts: list[_Part], append: _Append) -> None:
+def _merge_chunks(parts: list[_Part], generation: Path) -> None:
     """Writes the arrays that are in the order of the corpus."""
     count = sum(np.count_nonzero(part.new_chunks >= 0) for part in parts)
     sizes, opens_document, stretches = np.zeros(count, np.int32), np.zeros(count, np.bool_), []
@@ -198,15 +195,15 @@ def _merge_chunks(parts: list[_Part], append: _Append) -> None:
             words = part.arrays.words[positions[old[first]] : positions[old[end - 1] + 1]]
             stretches.append((new[first], words, new_words))
         release(positions)
-    append("first_positions", offsets_of(sizes))
-    append("opens_document", opens_document)
+    _append(generation, "first_positions", offsets_of(sizes))
+    _append(generation, "opens_document", opens_document)
     for _, words, new_words in sorted(stretches, key=lambda stretch: stretch[0]):
         for start in range(0, len(words), _BLOCK):
-            append("words", of_words(new_words, words[start : start + _BLOCK]))
+            _append(generation, "words", of_words(new_words, words[start : start + _BLOCK]))
             release(words)
 
 
-def _merge_uses(parts: list[_Part], offsets: Ints, append: _Append) -> None:
+def _merge_uses(parts: list[_Part], offsets: Ints, generation: Path) -> None:
     def merged(block: tuple[int, int]) -> tuple[Ints, Ints]:
         first, end = block
         uses = np.concatenate([part.packed_uses(first, end) for part in parts])
@@ -221,8 +218,8 @@ def _merge_uses(parts: list[_Part], offsets: Ints, append: _Append) -> None:
     with ThreadPoolExecutor(_THREADS) as threads:
         while some := list(islice(blocks, _THREADS)):
             for places, chunks in threads.map(merged, some):
-                append("places", places)
-                append("chunks", chunks)
+                _append(generation, "places", places)
+                _append(generation, "chunks", chunks)
             for part in parts:
                 release(part.arrays.chunks)
                 release(part.arrays.places)

@@ -5,13 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, count_pairs
+from structurer.arrays import Bools, Floats, Ints, count_pairs, highest
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError
 from structurer.evaluation.judgements import Agreement, JudgeScore, TagJudgement, Verdicts, in_chunks
 from structurer.evaluation.measures import f1, majority, nmi, share
 from structurer.evaluation.true_fields import TrueFields
-from structurer.query.search import highest
 from structurer.tags.tree import Tree
 
 NONE = "(none)"

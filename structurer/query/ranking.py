@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints
+from structurer.arrays import Bools, Floats, Ints, highest
 from structurer.corpus.corpus import Corpus
 from structurer.errors import StructurerError, option
 from structurer.query.evidence import (
@@ -21,7 +21,7 @@ from structurer.query.evidence import (
     weigh_need,
 )
 from structurer.query.need import Need
-from structurer.query.search import FIRST_PAGE, Matches, highest, rarity, saturated
+from structurer.query.search import FIRST_PAGE, Matches, rarity, saturated
 from structurer.query.surroundings import Hits
 
 EXAMINED = 1000
@@ -109,7 +109,9 @@ def rank_matches(
     # Marks and embeddings are worth the wait for all.
     has_one_round = not wanted or len(marked) or corpus.card.summary.options.embeddings
     first_round = most if has_one_round else min(SHORTLIST, most)
-    quick = _quick_scores(matches, wanted, weights) if len(matches.numbers) > first_round else matches.own_scores
+    last_round = min(len(matches.numbers), most)
+    is_choosing = len(matches.numbers) > first_round
+    quick = _quick_scores(matches, wanted, weights) if wanted and is_choosing else matches.own_scores
     if len(matches.numbers) > most:
         notes.append(f"At most {most:,} hits, the likeliest, are examined in full, and the others follow them.")
 
@@ -122,7 +124,7 @@ def rank_matches(
         if len(places) and wanted:
             weigh_need(hits, wanted, weights, evidence, notes)
             # A shortlist lacks the poor hits that likeness learns from.
-            if count >= min(len(quick), most):
+            if count >= last_round:
                 weigh_likeness(hits, evidence)
         elif len(places):
             weigh_keywords(hits, quick[places], evidence)
@@ -131,7 +133,7 @@ def rank_matches(
         return _Examination(hits, evidence, places)
 
     first = examine(first_round)
-    if len(first.places) >= min(len(quick), most):
+    if first_round >= last_round:
         scores = _with_marks(_all_scores(quick, first), first, marked, is_right)
         return Ranking(replace(matches, scoring=lambda: scores), weights, marked, notes, lambda _: first)
 
@@ -169,12 +171,10 @@ def _marks(corpus: Corpus, relevant: Ints | None, irrelevant: Ints | None) -> tu
     return np.array(marked, np.int64), np.array([number in right for number in marked], np.bool_)
 
 
-def _quick_scores(matches: Matches, need: Need | None, leaf_weights: Floats | None) -> Floats:
+def _quick_scores(matches: Matches, need: Need, leaf_weights: Floats | None) -> Floats:
     """They choose the hits to examine, where there are too many."""
-    if need and not matches.found:
+    if not matches.found:
         return _scores_of_words(matches.corpus, need).take(matches.numbers)
-    if need is None:
-        return matches.own_scores
     corpus = matches.corpus
     leaf_weights = np.ones(len(corpus.tree.leaves)) if leaf_weights is None else leaf_weights
     of_leaves, bonuses = np.rint(leaf_weights / LEAST_WEIGHT).astype(np.int32) + 1, need.chunk_bonuses(corpus)

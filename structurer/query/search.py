@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from structurer.arrays import Bools, Floats, Ints, distinct, offsets_of, ranges, run_starts, take_groups
+from structurer.arrays import Bools, Floats, Ints, distinct, highest, offsets_of, ranges, run_starts, take_groups
 from structurer.corpus.corpus import Corpus
 from structurer.corpus.index import Index
 from structurer.errors import StructurerError, option
@@ -384,20 +384,6 @@ class Finder:
             places = slice(None) if len(holders) == len(numbers) else numbers.searchsorted(holders)
             scores[places] += rarity(corpus, everywhere) * saturated(corpus, holders, frequencies)
         return scores
-
-
-def highest(scores: Floats, count: int | None) -> Ints:
-    """The places of the highest scores, highest first. Ties keep their order."""
-    if count is None or len(scores) < 4 * count + 256:
-        return (-scores).argsort(kind="stable")[:count]
-    # The best of a sample give a bar that few others clear.
-    sample = scores[:: max(1, int((len(scores) / (count + 1)) ** 0.5))]
-    places = (scores >= np.partition(sample, -count)[-count]).nonzero()[0]
-    if len(places) > 512:
-        passed = scores.take(places)
-        places = places[passed >= np.partition(passed, -count)[-count]]
-    best: Ints = places.take((-scores.take(places)).argsort(kind="stable")[:count])
-    return best
 
 
 def rarity(corpus: Corpus, holders: Ints | int) -> Floats:
